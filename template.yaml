@@ -127,7 +127,6 @@ Conditions:
   HasSenders: !Not [!Equals [!Ref Senders, ""]]
   HasReplyQueues: !Not [!Equals [!Ref ReplyQueueArns, ""]]
   HasEventBus: !Not [!Equals [!Ref EventBus, ""]]
-  EventBusIsArn: !Equals [!Select [0, !Split [":", !Ref EventBus]], arn]
   HasAccounts: !Not [!Equals [!Ref Accounts, ""]]
   HasAlarmTopic: !Not [!Equals [!Ref AlarmTopicArn, ""]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
@@ -302,10 +301,14 @@ Resources:
                 - Sid: PublishReports
                   Effect: Allow
                   Action: [events:PutEvents]
-                  Resource: !If
-                    - EventBusIsArn
-                    - !Ref EventBus
-                    - !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBus}
+                  # What follows the first "arn:" is EventBus itself if that is an ARN, else the ARN made for it.
+                  Resource: !Sub
+                    - arn:${Rest}
+                    - Rest: !Select
+                        - 1
+                        - !Split
+                          - "arn:"
+                          - !Sub ${EventBus}arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBus}
                 - !Ref AWS::NoValue
               # A template cannot map a list to ARNs, so the condition names the accounts.
               - !If
