@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import boto3
 
 from end_to_end.stand_ins import moto
-from end_to_end.workspace import isolated_environment
+from end_to_end.workspace import isolate_from_aws
 
 from .account import CLUSTER, census, seed
 from .proxy import counting
@@ -166,10 +166,7 @@ def main() -> None:
         "cluster-sweeper, unpaced": partial(sweeper, programs.cli, unpaced),
     }
 
-    environment = isolated_environment()
-    os.environ.clear()
-    os.environ.update(environment)
-
+    isolate_from_aws()
     results: dict[str, Result] = {}
     for name, command in commands.items():
         print(f"Seeding the account and running {name}", file=sys.stderr)
