@@ -1,1 +1,3 @@
-fn main(){}
+fn main() -> std::process::ExitCode {
+    cluster_sweeper::cli::main().code().into()
+}

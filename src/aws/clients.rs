@@ -1,0 +1,158 @@
+//! SDK clients and pacers for each account and region. They live as long as the process.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use aws_config::retry::RetryConfig;
+use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_credential_types::provider::SharedCredentialsProvider;
+use aws_types::service_config::{LoadServiceConfig, ServiceConfigKey};
+use jiff::Timestamp;
+
+use super::pace::Pacer;
+use super::{Aws, Result, Usage};
+use crate::time::{Clock, Deadline};
+
+/// Longer than any invocation, so that credentials cannot expire in the middle of one.
+const CREDENTIALS_MARGIN: Duration = Duration::from_mins(16);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Location {
+    pub account: String,
+    pub region: String,
+}
+
+macro_rules! clients {
+    ($($service:ident: $sdk:ident),*) => {
+        /// Each is built when first used, which keeps start-up short.
+        pub(super) struct Clients {
+            config: SdkConfig,
+            expires: Option<Timestamp>,
+            $($service: OnceCell<$sdk::Client>,)*
+        }
+
+        impl Clients {
+            fn new(config: SdkConfig, expires: Option<Timestamp>) -> Rc<Self> {
+                Rc::new(Self { config, expires, $($service: OnceCell::new(),)* })
+            }
+
+            $(pub(super) fn $service(&self) -> &$sdk::Client {
+                self.$service.get_or_init(|| $sdk::Client::new(&self.config))
+            })*
+        }
+    };
+}
+
+clients!(
+    classic: aws_sdk_elasticloadbalancing, v2: aws_sdk_elasticloadbalancingv2, ec2: aws_sdk_ec2, eks: aws_sdk_eks,
+    sqs: aws_sdk_sqs, sts: aws_sdk_sts, sfn: aws_sdk_sfn, events: aws_sdk_eventbridge,
+    cloudformation: aws_sdk_cloudformation
+);
+
+/// The role that was assumed, if any, and the region.
+type Access = (Option<String>, String);
+
+pub struct Cloud {
+    config: SdkConfig,
+    pub clock: Clock,
+    budget_percent: u32,
+    clients: RefCell<HashMap<Access, Rc<Clients>>>,
+    pacers: RefCell<HashMap<Access, Rc<Pacer>>>,
+    usage: Rc<Cell<Usage>>,
+}
+
+impl Cloud {
+    pub(super) fn new(config: SdkConfig, clock: Clock, budget_percent: u32) -> Self {
+        // The SDK's own retries would bypass the pacing.
+        let config = config.into_builder().retry_config(RetryConfig::disabled()).build();
+        let (clients, pacers, usage) = Default::default();
+        Self { config, clock, budget_percent, clients, pacers, usage }
+    }
+
+    /// Configured as the AWS CLI is.
+    pub async fn load(profile: Option<&str>, region: Option<&str>, budget_percent: u32) -> Self {
+        let mut loader = aws_config::defaults(BehaviorVersion::latest());
+        if let Some(profile) = profile {
+            // As in the AWS CLI, a profile that is asked for by name outranks keys in the environment.
+            let credentials = aws_config::profile::ProfileFileCredentialsProvider::builder().profile_name(profile);
+            let in_region = match region {
+                Some(region) => Some(Region::new(region.to_owned())),
+                None => {
+                    aws_config::default_provider::region::Builder::default()
+                        .profile_name(profile)
+                        .build()
+                        .region()
+                        .await
+                }
+            };
+            let context = aws_config::provider_config::ProviderConfig::without_region().with_region(in_region);
+            loader = loader.profile_name(profile).credentials_provider(credentials.configure(&context).build());
+        }
+        if let Some(region) = region {
+            loader = loader.region(Region::new(region.to_owned()));
+        }
+        Self::new(without_empty_values(loader.load().await), Clock::System, budget_percent)
+    }
+
+    pub fn region(&self) -> Option<&str> {
+        self.config.region().map(AsRef::as_ref)
+    }
+
+    /// The calls made since this was last asked.
+    pub fn take_usage(&self) -> Usage {
+        self.usage.take()
+    }
+
+    pub fn own_account(&self, region: &str, deadline: &Deadline) -> Aws {
+        let access = (None, region.to_owned());
+        let build = || Clients::new(self.config_in(region).build(), None);
+        let clients = self.clients.borrow_mut().entry(access.clone()).or_insert_with(build).clone();
+        self.handle(access, clients, deadline)
+    }
+
+    pub async fn assuming(&self, role_arn: &str, region: &str, deadline: &Deadline) -> Result<Aws> {
+        let access = (Some(role_arn.to_owned()), region.to_owned());
+        let lasts = |clients: &Rc<Clients>| clients.expires > Some(self.clock.now() + CREDENTIALS_MARGIN);
+        let cached = self.clients.borrow().get(&access).cloned().filter(lasts);
+        let clients = match cached {
+            Some(clients) => clients,
+            None => {
+                let (credentials, expires) = self.own_account(region, deadline).assume_role(role_arn).await?;
+                let config = self.config_in(region).credentials_provider(SharedCredentialsProvider::new(credentials));
+                // The shared cache would keep every expired session for ever.
+                let config = config.identity_cache(aws_config::identity::IdentityCache::no_cache());
+                Clients::new(config.build(), expires)
+            }
+        };
+        self.clients.borrow_mut().insert(access.clone(), clients.clone());
+        Ok(self.handle(access, clients, deadline))
+    }
+
+    fn config_in(&self, region: &str) -> aws_types::sdk_config::Builder {
+        self.config.to_builder().region(Region::new(region.to_owned()))
+    }
+
+    fn handle(&self, access: Access, clients: Rc<Clients>, deadline: &Deadline) -> Aws {
+        let pacer =
+            self.pacers.borrow_mut().entry(access).or_insert_with(|| Rc::new(Pacer::new(self.budget_percent))).clone();
+        Aws { clients, pacer, usage: self.usage.clone(), deadline: deadline.clone(), last_start: deadline.clone() }
+    }
+}
+
+/// `sam local invoke` passes an unset `AWS_ENDPOINT_URL` as an empty one, which the SDK would try to call.
+fn without_empty_values(config: SdkConfig) -> SdkConfig {
+    #[derive(Debug)]
+    struct NonEmpty(SdkConfig);
+
+    impl LoadServiceConfig for NonEmpty {
+        fn load_config(&self, key: ServiceConfigKey<'_>) -> Option<String> {
+            self.0.service_config()?.load_config(key).filter(|value| !value.is_empty())
+        }
+    }
+
+    let mut builder = config.to_builder();
+    builder.set_endpoint_url(config.endpoint_url().filter(|url| !url.is_empty()).map(str::to_owned));
+    builder.service_config(NonEmpty(config)).build()
+}

@@ -1,0 +1,135 @@
+//! Both load balancing APIs.
+
+use super::call::all_pages;
+use super::error::unless_gone;
+use super::{Aws, Bucket, Result, timestamp};
+use crate::inventory::{ElbResource, Kind, Tags, TargetHealth};
+
+const PAGE_SIZE: i32 = 400;
+const CLASSIC: Option<Bucket> = Some(Bucket::Classic);
+const V2: Option<Bucket> = Some(Bucket::V2);
+const LIST_BALANCERS: &str = "elasticloadbalancing:DescribeLoadBalancers";
+const READ_TAGS: &str = "elasticloadbalancing:DescribeTags";
+const DELETE_BALANCER: &str = "elasticloadbalancing:DeleteLoadBalancer";
+
+fn resource(kind: Kind, id: Option<String>, name: Option<String>, vpc: Option<String>) -> ElbResource {
+    let (id, name, vpc) = (id.unwrap_or_default(), name.unwrap_or_default(), vpc.filter(|vpc| !vpc.is_empty()));
+    ElbResource { kind, id, name, vpc, created: None, attached: Vec::new(), tags: None }
+}
+
+impl Aws {
+    /// Every resource of the kind in the region, since these APIs have no filters.
+    pub async fn list(&self, kind: Kind) -> Result<Vec<ElbResource>> {
+        all_pages(async |marker| match kind {
+            Kind::ClassicLoadBalancer => self.classic_page(marker).await,
+            Kind::LoadBalancer => self.balancer_page(marker).await,
+            _ => self.target_group_page(marker).await,
+        })
+        .await
+    }
+
+    async fn classic_page(&self, marker: Option<String>) -> Result<(Vec<ElbResource>, Option<String>)> {
+        let request = self.clients.classic().describe_load_balancers().page_size(PAGE_SIZE).set_marker(marker);
+        let page = self.call(LIST_BALANCERS, CLASSIC, || request.clone().send()).await?;
+        let found = page.load_balancer_descriptions.unwrap_or_default().into_iter().map(|b| ElbResource {
+            created: timestamp(b.created_time),
+            attached: b.security_groups.unwrap_or_default(),
+            ..resource(Kind::ClassicLoadBalancer, b.load_balancer_name.clone(), b.load_balancer_name, b.vpc_id)
+        });
+        Ok((found.collect(), page.next_marker))
+    }
+
+    async fn balancer_page(&self, marker: Option<String>) -> Result<(Vec<ElbResource>, Option<String>)> {
+        let request = self.clients.v2().describe_load_balancers().page_size(PAGE_SIZE).set_marker(marker);
+        let page = self.call(LIST_BALANCERS, V2, || request.clone().send()).await?;
+        let found = page.load_balancers.unwrap_or_default().into_iter().map(|b| ElbResource {
+            created: timestamp(b.created_time),
+            attached: b.security_groups.unwrap_or_default(),
+            ..resource(Kind::LoadBalancer, b.load_balancer_arn, b.load_balancer_name, b.vpc_id)
+        });
+        Ok((found.collect(), page.next_marker))
+    }
+
+    async fn target_group_page(&self, marker: Option<String>) -> Result<(Vec<ElbResource>, Option<String>)> {
+        let request = self.clients.v2().describe_target_groups().page_size(PAGE_SIZE).set_marker(marker);
+        let page = self.call("elasticloadbalancing:DescribeTargetGroups", V2, || request.clone().send()).await?;
+        let found = page.target_groups.unwrap_or_default().into_iter().map(|group| ElbResource {
+            attached: group.load_balancer_arns.unwrap_or_default(),
+            ..resource(Kind::TargetGroup, group.target_group_arn, group.target_group_name, group.vpc_id)
+        });
+        Ok((found.collect(), page.next_marker))
+    }
+
+    /// The tags of up to 20 resources, or `None` if any of them has gone.
+    pub async fn tags(&self, kind: Kind, ids: &[String]) -> Result<Option<Vec<(String, Tags)>>> {
+        let tags = if kind == Kind::ClassicLoadBalancer {
+            let request = self.clients.classic().describe_tags().set_load_balancer_names(Some(ids.to_vec()));
+            self.call(READ_TAGS, CLASSIC, || request.clone().send()).await.map(|output| {
+                let entries = output.tag_descriptions.unwrap_or_default().into_iter().map(|entry| {
+                    let tags = entry.tags.unwrap_or_default().into_iter().map(|t| (t.key, t.value.unwrap_or_default()));
+                    (entry.load_balancer_name.unwrap_or_default(), tags.collect())
+                });
+                entries.collect()
+            })
+        } else {
+            let request = self.clients.v2().describe_tags().set_resource_arns(Some(ids.to_vec()));
+            self.call(READ_TAGS, V2, || request.clone().send()).await.map(|output| {
+                let entries = output.tag_descriptions.unwrap_or_default().into_iter().map(|entry| {
+                    let tags = entry.tags.unwrap_or_default().into_iter();
+                    let tags = tags.map(|t| (t.key.unwrap_or_default(), t.value.unwrap_or_default()));
+                    (entry.resource_arn.unwrap_or_default(), tags.collect())
+                });
+                entries.collect()
+            })
+        };
+        unless_gone(tags)
+    }
+
+    /// The targets of a classic load balancer or a target group. What has gone has none.
+    pub async fn health(&self, kind: Kind, id: &str) -> Result<Vec<TargetHealth>> {
+        let targets = if kind == Kind::ClassicLoadBalancer {
+            let send = || self.clients.classic().describe_instance_health().load_balancer_name(id).send();
+            self.call("elasticloadbalancing:DescribeInstanceHealth", CLASSIC, send).await.map(|output| {
+                let targets = output.instance_states.unwrap_or_default().into_iter().map(|instance| TargetHealth {
+                    target: instance.instance_id.unwrap_or_default(),
+                    state: instance.state.unwrap_or_default(),
+                    reason: None,
+                });
+                targets.collect()
+            })
+        } else {
+            let send = || self.clients.v2().describe_target_health().target_group_arn(id).send();
+            self.call("elasticloadbalancing:DescribeTargetHealth", V2, send).await.map(|output| {
+                let targets = output.target_health_descriptions().iter().map(|entry| TargetHealth {
+                    target: entry.target().and_then(|target| target.id()).unwrap_or_default().into(),
+                    state: entry.target_health().and_then(|h| h.state()).map_or("", |state| state.as_str()).into(),
+                    reason: entry.target_health().and_then(|h| h.reason()).map(|reason| reason.as_str().into()),
+                });
+                targets.collect()
+            })
+        };
+        unless_gone(targets).map(Option::unwrap_or_default)
+    }
+
+    pub async fn has_deletion_protection(&self, arn: &str) -> Result<bool> {
+        let send = || self.clients.v2().describe_load_balancer_attributes().load_balancer_arn(arn).send();
+        let output = unless_gone(self.call("elasticloadbalancing:DescribeLoadBalancerAttributes", V2, send).await)?;
+        let mut attributes = output.iter().flat_map(|output| output.attributes());
+        Ok(attributes.any(|a| a.key() == Some("deletion_protection.enabled") && a.value() == Some("true")))
+    }
+
+    pub async fn delete_classic_balancer(&self, name: &str) -> Result<()> {
+        let send = || self.clients.classic().delete_load_balancer().load_balancer_name(name).send();
+        self.call(DELETE_BALANCER, Some(Bucket::ClassicChanges), send).await.map(drop)
+    }
+
+    pub async fn delete_balancer(&self, arn: &str) -> Result<()> {
+        let send = || self.clients.v2().delete_load_balancer().load_balancer_arn(arn).send();
+        self.call(DELETE_BALANCER, Some(Bucket::V2Changes), send).await.map(drop)
+    }
+
+    pub async fn delete_target_group(&self, arn: &str) -> Result<()> {
+        let send = || self.clients.v2().delete_target_group().target_group_arn(arn).send();
+        self.call("elasticloadbalancing:DeleteTargetGroup", Some(Bucket::V2Changes), send).await.map(drop)
+    }
+}

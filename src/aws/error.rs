@@ -1,0 +1,136 @@
+//! What each of AWS's errors means to us.
+
+use std::error::Error;
+
+use aws_credential_types::provider::error::CredentialsError;
+use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
+use aws_smithy_runtime_api::client::result::SdkError;
+use aws_smithy_types::error::metadata::ProvideErrorMetadata;
+use itertools::Itertools;
+
+use crate::plan::{Obstacle, Severity};
+use crate::text::{clip, printable};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// What the call named does not exist, or no longer waits for an answer.
+    Gone,
+    InUse,
+    Protected,
+    Denied,
+    Throttled,
+    /// No answer, or AWS's own fault: worth trying again at once.
+    Transient,
+    /// Refused for a reason that we do not know.
+    Rejected,
+    /// The call was never sent, since time ran out.
+    Late,
+    Panicked,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{call} {what}")]
+pub struct AwsError {
+    /// As IAM names it.
+    pub call: &'static str,
+    pub cause: Cause,
+    what: String,
+}
+
+fn cause_of(call: &str, code: &str, status: u16) -> Cause {
+    match code {
+        "LoadBalancerNotFound"
+        | "TargetGroupNotFound"
+        | "InvalidGroup.NotFound"
+        | "InvalidNetworkInterfaceID.NotFound"
+        | "InvalidSecurityGroupRuleId.NotFound"
+        | "InvalidPermission.NotFound"
+        | "ResourceNotFoundException"
+        | "AWS.SimpleQueueService.NonExistentQueue"
+        | "QueueDoesNotExist"
+        | "TaskDoesNotExist"
+        | "TaskTimedOut" => Cause::Gone,
+        "ResourceInUse" | "DependencyViolation" | "InvalidGroup.InUse" | "InvalidNetworkInterface.InUse" => {
+            Cause::InUse
+        }
+        "InvalidParameterValue" if call == "ec2:DeleteNetworkInterface" => Cause::InUse,
+        "OperationNotPermitted" if call == "elasticloadbalancing:DeleteLoadBalancer" => Cause::Protected,
+        "AccessDenied"
+        | "AccessDeniedException"
+        | "NotAuthorizedForSourceException"
+        | "UnauthorizedOperation"
+        | "AuthFailure"
+        | "InvalidClientTokenId"
+        | "UnrecognizedClientException"
+        | "OptInRequired"
+        | "OperationNotPermitted"
+        | "CannotDelete" => Cause::Denied,
+        "RequestLimitExceeded" | "TooManyRequestsException" | "OverLimit" => Cause::Throttled,
+        _ if code.contains("Throttl") || status == 429 => Cause::Throttled,
+        "" | "InternalFailure" | "InternalException" | "RequestTimeout" | "RequestTimeoutException" => Cause::Transient,
+        "RequestExpired" | "ExpiredToken" | "ExpiredTokenException" => Cause::Transient,
+        _ if status >= 500 => Cause::Transient,
+        _ => Cause::Rejected,
+    }
+}
+
+impl AwsError {
+    pub(super) fn new(call: &'static str, cause: Cause, what: &str) -> Self {
+        Self { call, cause, what: printable(&clip(what, 400)).into_owned() }
+    }
+
+    pub(super) fn from_code(call: &'static str, code: &str, message: &str, status: u16) -> Self {
+        // Step Functions may repeat the task token in its message.
+        let says_more = !message.is_empty() && message != code && !call.starts_with("states:");
+        let detail = if says_more { format!("{code}: {message}") } else { code.to_owned() };
+        let cause = cause_of(call, code, status);
+        let verb = if cause == Cause::Denied { "was denied" } else { "failed" };
+        Self::new(call, cause, &format!("{verb} ({detail})"))
+    }
+
+    pub(super) fn from_sdk<E>(call: &'static str, error: &SdkError<E, HttpResponse>) -> Self
+    where
+        E: ProvideErrorMetadata + Error + 'static,
+    {
+        if let (Some(code), Some(response)) = (error.code(), error.raw_response()) {
+            return Self::from_code(call, code, error.message().unwrap_or_default(), response.status().as_u16());
+        }
+        let chain = || std::iter::successors(Some(error as &dyn Error), |error| (*error).source());
+        if chain().any(|error| error.is::<CredentialsError>()) {
+            let why = chain().last().map(ToString::to_string).unwrap_or_default();
+            return Self::new(
+                call,
+                Cause::Denied,
+                &format!("had no credentials ({})", why.lines().next().unwrap_or_default()),
+            );
+        }
+        Self::new(call, Cause::Transient, &format!("failed ({})", chain().join(": ")))
+    }
+
+    pub(super) fn is_worth_repeating(&self) -> bool {
+        matches!(self.cause, Cause::Throttled | Cause::Transient)
+    }
+
+    /// Whether the same call would fail again at any later time.
+    pub fn is_final(&self) -> bool {
+        !self.is_worth_repeating() && !matches!(self.cause, Cause::Late | Cause::Panicked)
+    }
+
+    pub fn obstacle(&self) -> Obstacle {
+        match self.cause {
+            Cause::Denied | Cause::Protected => {
+                Obstacle::new(Severity::Blocked, format!("{self}: check the permissions"))
+            }
+            Cause::InUse | Cause::Late => Obstacle::new(Severity::Passing, self.to_string()),
+            _ => Obstacle::new(Severity::Fault, self.to_string()),
+        }
+    }
+}
+
+/// Turns "it does not exist" into `None`.
+pub fn unless_gone<T>(result: super::Result<T>) -> super::Result<Option<T>> {
+    match result {
+        Err(error) if error.cause == Cause::Gone => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -1,0 +1,29 @@
+//! The only module that knows the SDK. Everything that leaves it is plain data.
+
+mod call;
+mod clients;
+mod cloudformation;
+mod ec2;
+mod eks;
+mod elb;
+mod error;
+mod in_process;
+mod notify;
+mod pace;
+mod sqs;
+mod sts;
+
+pub use call::{Aws, Usage};
+pub use clients::{Cloud, Location};
+pub use ec2::InterfaceQuery;
+pub use error::{AwsError, Cause};
+pub use in_process::HttpHandler;
+pub use pace::Bucket;
+pub use sqs::{Attributes, Outgoing, Received};
+pub use sts::Caller;
+
+pub type Result<T> = std::result::Result<T, AwsError>;
+
+fn timestamp(time: Option<aws_smithy_types::DateTime>) -> Option<jiff::Timestamp> {
+    jiff::Timestamp::from_nanosecond(time?.as_nanos()).ok()
+}

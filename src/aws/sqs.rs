@@ -1,0 +1,124 @@
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use aws_sdk_sqs::types::{
+    ChangeMessageVisibilityBatchRequestEntry, Message, MessageAttributeValue, MessageSystemAttributeName,
+    QueueAttributeName,
+};
+use jiff::Timestamp;
+
+use super::{Aws, AwsError, Cause, Result};
+
+/// A message's string attributes.
+pub type Attributes = BTreeMap<String, String>;
+
+#[derive(Debug, Default)]
+pub struct Outgoing<'a> {
+    pub body: &'a str,
+    pub attributes: Attributes,
+    /// The group and the deduplication id, for a FIFO queue.
+    pub fifo: Option<(String, String)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Received {
+    pub id: String,
+    pub receipt: String,
+    pub body: String,
+    pub attributes: Attributes,
+    pub sent: Timestamp,
+    pub receives: u32,
+}
+
+impl Received {
+    /// From SQS's own attributes, which are strings.
+    pub fn with_history(self, sent_millis: Option<&String>, receives: Option<&String>, now: Timestamp) -> Self {
+        let sent = sent_millis.and_then(|millis| Timestamp::from_millisecond(millis.parse().ok()?).ok());
+        Self { sent: sent.unwrap_or(now), receives: receives.and_then(|count| count.parse().ok()).unwrap_or(1), ..self }
+    }
+}
+
+fn received(message: Message) -> Received {
+    let system = message.attributes.unwrap_or_default();
+    let attributes = message.message_attributes.unwrap_or_default().into_iter();
+    Received {
+        id: message.message_id.unwrap_or_default(),
+        receipt: message.receipt_handle.unwrap_or_default(),
+        body: message.body.unwrap_or_default(),
+        attributes: attributes.filter_map(|(name, value)| Some((name, value.string_value?))).collect(),
+        ..Received::default()
+    }
+    .with_history(
+        system.get(&MessageSystemAttributeName::SentTimestamp),
+        system.get(&MessageSystemAttributeName::ApproximateReceiveCount),
+        Timestamp::UNIX_EPOCH,
+    )
+}
+
+fn seconds(time: Duration) -> i32 {
+    time.as_secs().min(43_200) as i32
+}
+
+impl Aws {
+    /// Returns the message's id.
+    pub async fn send_message(&self, queue: &str, message: &Outgoing<'_>) -> Result<String> {
+        let typed = |(name, value): (&String, &String)| {
+            Some((name.clone(), MessageAttributeValue::builder().data_type("String").string_value(value).build().ok()?))
+        };
+        let (group, deduplication) = message.fifo.clone().unzip();
+        let request = self.clients.sqs().send_message().queue_url(queue).message_body(message.body);
+        let request = request
+            .set_message_attributes(message.attributes.iter().map(typed).collect())
+            .set_message_group_id(group)
+            .set_message_deduplication_id(deduplication);
+        Ok(self.call("sqs:SendMessage", None, || request.clone().send()).await?.message_id.unwrap_or_default())
+    }
+
+    /// Up to ten messages. `wait` makes it a long poll, which asks all of SQS's servers.
+    pub async fn receive(&self, queue: &str, hide_for: Duration, wait: Duration) -> Result<Vec<Received>> {
+        let request = self.clients.sqs().receive_message().queue_url(queue).max_number_of_messages(10);
+        let request = request
+            .visibility_timeout(seconds(hide_for))
+            .wait_time_seconds(seconds(wait))
+            .message_attribute_names("All")
+            .message_system_attribute_names(MessageSystemAttributeName::All);
+        let messages = self.call("sqs:ReceiveMessage", None, || request.clone().send()).await?.messages;
+        Ok(messages.unwrap_or_default().into_iter().map(received).collect())
+    }
+
+    pub async fn delete_message(&self, queue: &str, receipt: &str) -> Result<()> {
+        let send = || self.clients.sqs().delete_message().queue_url(queue).receipt_handle(receipt).send();
+        self.call("sqs:DeleteMessage", None, send).await.map(drop)
+    }
+
+    pub async fn redeliver_after(&self, queue: &str, receipt: &str, delay: Duration) -> Result<()> {
+        let request = self.clients.sqs().change_message_visibility().queue_url(queue).receipt_handle(receipt);
+        let request = request.visibility_timeout(seconds(delay));
+        self.call("sqs:ChangeMessageVisibility", None, || request.clone().send()).await.map(drop)
+    }
+
+    /// Makes up to ten messages visible again. Any that this misses reappear by themselves.
+    pub async fn release(&self, queue: &str, receipts: &[String]) -> Result<()> {
+        let entries = receipts.iter().enumerate().map(|(number, receipt)| {
+            let entry = ChangeMessageVisibilityBatchRequestEntry::builder().id(number.to_string());
+            entry.receipt_handle(receipt).visibility_timeout(0).build().ok()
+        });
+        let request =
+            self.clients.sqs().change_message_visibility_batch().queue_url(queue).set_entries(entries.collect());
+        self.call("sqs:ChangeMessageVisibility", None, || request.clone().send()).await.map(drop)
+    }
+
+    /// Returns the queue's URL.
+    pub async fn create_queue(&self, queue_name: &str) -> Result<String> {
+        let name = "sqs:CreateQueue";
+        let request = self.clients.sqs().create_queue().queue_name(queue_name);
+        let request = request.attributes(QueueAttributeName::SqsManagedSseEnabled, "true");
+        let url = self.call(name, None, || request.clone().send()).await?.queue_url;
+        url.ok_or_else(|| AwsError::new(name, Cause::Rejected, "gave no URL"))
+    }
+
+    pub async fn delete_queue(&self, queue: &str) -> Result<()> {
+        let send = || self.clients.sqs().delete_queue().queue_url(queue).send();
+        super::error::unless_gone(self.call("sqs:DeleteQueue", None, send).await).map(drop)
+    }
+}

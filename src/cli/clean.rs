@@ -1,0 +1,225 @@
+//! `clean`: show the plan, ask, and sweep what was confirmed.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::time::Duration;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use super::args::Clean;
+use super::console::confirm;
+use super::exit::{Exit, Failure};
+use super::session::Session;
+use super::{plan, render};
+use crate::plan::{Approval, Ending, Item, Severity, State, Target};
+use crate::report::{Outcome, Report, Resource, Status};
+use crate::sweep::{Conclusion, Event, Order};
+use crate::text::{counted, printable};
+use crate::time::Deadline;
+
+/// Between sweeps of a cluster that is still going, or after a fault.
+const PAUSE: Duration = Duration::from_secs(10);
+
+struct Cluster {
+    target: Target,
+    approval: Approval,
+    /// Over all sweeps so far.
+    conclusion: Option<Conclusion>,
+    next: Next,
+    warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Next {
+    Ask,
+    Sweep,
+    Stop,
+}
+
+struct Cleaner<'a> {
+    session: &'a Session<'a>,
+    args: &'a Clean,
+    clusters: Vec<Cluster>,
+    requested_at: Timestamp,
+    deadline: Deadline,
+    last_wait: RefCell<HashMap<String, String>>,
+}
+
+pub async fn run(session: &Session<'_>, targets: Vec<Target>, args: &Clean) -> Result<Exit, Failure> {
+    let new = |target| Cluster {
+        target,
+        approval: Approval::default(),
+        conclusion: None,
+        next: Next::Ask,
+        warnings: Vec::new(),
+    };
+    let mut cleaner = Cleaner {
+        session,
+        args,
+        clusters: targets.into_iter().map(new).collect(),
+        requested_at: session.cloud.clock.now(),
+        deadline: session.deadline(args.timeout),
+        last_wait: RefCell::default(),
+    };
+    let ended = cleaner.work().await;
+    let reports = cleaner.reports();
+    // Whatever went wrong, what was done is told first.
+    if !reports.is_empty() {
+        let is_news = |resource: &Resource| match resource.outcome {
+            Outcome::Removed | Outcome::Gone => session.is_interrupted(),
+            outcome => outcome != Outcome::Kept,
+        };
+        session.show(&reports, || reports.iter().map(|report| render::report(report, is_news)).join("\n\n"));
+    }
+    ended?;
+    Ok(if session.is_interrupted() {
+        Exit::Interrupted
+    } else {
+        reports.iter().map(Exit::of).max().unwrap_or(Exit::Clean)
+    })
+}
+
+impl Cleaner<'_> {
+    async fn work(&mut self) -> Result<(), Failure> {
+        loop {
+            self.ask().await?;
+            self.sweep().await;
+            if self.clusters.iter().all(|cluster| cluster.next != Next::Ask)
+                && self.clusters.iter().any(|c| c.next == Next::Sweep)
+            {
+                self.deadline.sleep(PAUSE).await;
+            }
+            if self.clusters.iter().all(|cluster| cluster.next == Next::Stop) || self.deadline.left().is_zero() {
+                return Ok(());
+            }
+        }
+    }
+
+    fn orders(&self, next: Next) -> Vec<Order> {
+        let order = |cluster: &Cluster| Order {
+            target: Target {
+                approval: (next == Next::Sweep).then(|| cluster.approval.clone()),
+                ..cluster.target.clone()
+            },
+            dry_run: next == Next::Ask,
+            requested_at: self.requested_at,
+        };
+        self.clusters.iter().filter(|cluster| cluster.next == next).map(order).collect()
+    }
+
+    async fn ask(&mut self) -> Result<(), Failure> {
+        let plans = plan::forecast(self.session, &self.orders(Next::Ask), &self.deadline).await?;
+        let (mut changes, mut names) = (0, Vec::new());
+        for (cluster, (forecast, report)) in self.clusters.iter_mut().filter(|c| c.next == Next::Ask).zip(plans) {
+            cluster.warnings.clone_from(&report.warnings);
+            let new = cluster.take_up(forecast);
+            if new > 0 {
+                let text = render::report(&report, |_| true) + "\n";
+                if self.session.json {
+                    self.session.console.note(&text)
+                } else {
+                    self.session.console.print(&text)
+                }
+                changes += new;
+                names.push(cluster.target.cluster.clone());
+            }
+        }
+        let word = match &names[..] {
+            [] => return Ok(()),
+            [only] => only,
+            _ => "yes",
+        };
+        let action =
+            format!("make {} in account {}, {}", counted(changes, "change"), self.session.account, self.session.region);
+        let asked = Instant::now();
+        if !self.args.yes && !confirm(self.session.console, &action, word).await {
+            return Err(Failure::new("not confirmed, so that was not done").exiting(Exit::Pending));
+        }
+        self.deadline.at += asked.elapsed();
+        Ok(())
+    }
+
+    async fn sweep(&mut self) {
+        let orders = self.orders(Next::Sweep);
+        let conclusions =
+            self.session.sweep(&orders, &self.deadline, &|target, event| self.announce(target, event)).await;
+        for (order, conclusion) in orders.iter().zip(&conclusions) {
+            if Status::of(conclusion.finding.ending) == Status::Waiting && !self.deadline.left().is_zero() {
+                self.announce(&order.target, Event::Waiting(&conclusion.finding.reason));
+            }
+        }
+        for (cluster, conclusion) in self.clusters.iter_mut().filter(|c| c.next == Next::Sweep).zip(conclusions) {
+            cluster.next = match Status::of(conclusion.finding.ending) {
+                Status::Waiting if conclusion.plan.is_stuck(Severity::Unconfirmed) => Next::Ask,
+                Status::Waiting => Next::Sweep,
+                _ => Next::Stop,
+            };
+            cluster.record(conclusion);
+        }
+    }
+
+    fn announce(&self, target: &Target, event: Event) {
+        let text = match event {
+            Event::Removed(Item { id, rule: Some(rule), .. }) => format!("revoked {id}: {}", render::rule(rule)),
+            Event::Removed(item) => format!("deleted {}", item.label()),
+            Event::Waiting(why) => match self.last_wait.borrow_mut().insert(target.cluster.clone(), why.into()) {
+                Some(last) if last == why => return,
+                _ => format!("waiting: {why}"),
+            },
+            Event::Removing(_) | Event::Concluded(_) => return,
+        };
+        self.session.console.note(&format!("{}: {}", target.cluster, printable(&text)));
+    }
+
+    fn reports(&self) -> Vec<Report> {
+        let report = |cluster: &Cluster| {
+            let conclusion = cluster.conclusion.as_ref()?;
+            let mut report =
+                Report { warnings: cluster.warnings.clone(), ..self.session.report(&cluster.target, conclusion) };
+            if report.status == Status::Waiting && self.session.is_interrupted() {
+                report.reason = "interrupted; the same command will carry on from here".into();
+            } else if conclusion.finding.ending == Ending::NodesRemain {
+                report.status = Status::Refused;
+            }
+            Some(report)
+        };
+        self.clusters.iter().filter_map(report).collect()
+    }
+}
+
+impl Cluster {
+    /// Makes a forecast the thing to be confirmed, and returns how many of its changes are new.
+    fn take_up(&mut self, forecast: Conclusion) -> usize {
+        self.next = Next::Sweep;
+        // While the cluster is still going, its load balancers look busy and any plan is premature.
+        if forecast.was_objected_to {
+            return 0;
+        }
+        let before = self.approval.may_go.len();
+        for item in forecast.plan.items().filter(|item| item.is_pending()) {
+            match &item.state {
+                State::Stuck(obstacle) if item.kind.is_balancer() => {
+                    _ = self.approval.staying.insert(item.id.clone(), obstacle.clone())
+                }
+                State::Stuck(obstacle) | State::Behind(obstacle) if obstacle.severity >= Severity::Held => {}
+                _ => {
+                    self.approval.staying.remove(&item.id);
+                    self.approval.may_go.insert(item.id.clone());
+                }
+            }
+        }
+        self.approval.may_go.len() - before
+    }
+
+    fn record(&mut self, mut conclusion: Conclusion) {
+        if let Some(earlier) = &self.conclusion {
+            conclusion.plan.include(&earlier.plan, conclusion.has_scanned);
+            if conclusion.finding.ending == Ending::Clean {
+                conclusion.finding = conclusion.plan.conclude(None);
+            }
+        }
+        self.conclusion = Some(conclusion);
+    }
+}

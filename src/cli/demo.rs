@@ -1,0 +1,67 @@
+//! `demo`: the real function at work on the simulated account.
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::exit::Exit;
+use super::{Console, render};
+use crate::report::{Outcome, Report};
+use crate::sandbox::{DEAD_LETTERS, Resource, Sandbox, Stack};
+use crate::text::counted;
+
+const REQUESTS: [(&str, &str); 4] = [
+    ("shop-staging", "was deleted, and left its load balancers behind"),
+    ("search-dev", "was deleted, and AWS is slow to release its interfaces"),
+    ("payments-old", "was deleted, and one load balancer has deletion protection"),
+    ("shop-prod", "is alive, in shop-staging's VPC, and was named by mistake"),
+];
+
+pub async fn run(console: &dyn Console, sandbox: &Sandbox, as_json: bool) -> Exit {
+    // The delays' jitter would otherwise change the output from run to run.
+    fastrand::seed(1);
+    let is_neighbours =
+        |r: &&Resource| r.tags.iter().any(|(key, value)| key.ends_with("/shop-prod") || value == "shop-prod");
+    let count_neighbours = || sandbox.with(|account| account.all().filter(is_neighbours).count());
+    let (stack, started, neighbours) = (Stack::new(sandbox), Instant::now(), count_neighbours());
+    let ids = REQUESTS.map(|(cluster, _)| stack.send(json!({ "cluster": cluster })));
+    stack.drain().await;
+
+    let reports = stack.reports();
+    let calls =
+        sandbox.world().calls.iter().map(|call| call.name.to_string()).sorted().dedup_with_count().collect_vec();
+    let letters = sandbox.world().queue(DEAD_LETTERS).clone();
+    if as_json {
+        let calls: Value = calls.iter().map(|(count, name)| (name, *count)).collect();
+        console.print(&render::json(
+            &json!({ "reports": reports.iter().map(|(_, report)| report).collect_vec(), "calls": calls }),
+        ));
+        return Exit::Clean;
+    }
+
+    console
+        .print("This account is simulated: nothing here reaches AWS. The function and the AWS SDK are the real ones.");
+    for (id, (cluster, story)) in ids.iter().zip(REQUESTS) {
+        console.print(&format!("\n{} {story}.", render::paint(render::BOLD, cluster)));
+        let own = reports.iter().filter(|(message, _)| message == id);
+        for (delivery, report) in
+            own.filter_map(|(_, report)| serde_json::from_value::<Report>(report.clone()).ok()).enumerate()
+        {
+            let acted_on = report.resources.iter().filter(|r| !matches!(r.outcome, Outcome::Kept | Outcome::Waiting));
+            render::resources(&acted_on.collect_vec(), false).iter().for_each(|line| console.print(line));
+            console.print(&format!("  Delivery {} ends {}", delivery + 1, render::verdict(&report)));
+        }
+        for letter in letters.iter().filter(|letter| letter.body.contains(cluster)) {
+            let fate =
+                if letter.attributes["retry"] == "true" { "is retried every hour" } else { "waits for a person" };
+            console.print(&format!("  The request is now a dead letter, which {fate}."));
+        }
+    }
+    console.print(&format!("  {} of its {neighbours} resources are untouched.", count_neighbours()));
+
+    let total = counted(calls.iter().map(|(count, _)| count).sum(), "call");
+    console.print(&format!("\n{total} in {} simulated seconds, from the account's log:", started.elapsed().as_secs()));
+    let rows = calls.into_iter().map(|(count, name)| vec![format!("{count:>4}"), name]);
+    console.print(&render::columns(rows).join("\n"));
+    Exit::Clean
+}

@@ -1,0 +1,57 @@
+//! Turns `--keep` and `--keep-state` into a keep list.
+
+use std::fs::File;
+use std::path::Path;
+
+use itertools::Itertools;
+
+use super::Console;
+use super::args::{Plan, Selection};
+use super::exit::Failure;
+use crate::plan::{KeepList, Target};
+use crate::state::{self, State};
+use crate::text::{counted, printable};
+
+pub fn targets(Plan { clusters, selection }: &Plan, console: &dyn Console) -> Result<Vec<Target>, Failure> {
+    let keep: KeepList = list(selection, console)?.into_iter().collect();
+    let target = |cluster: &String| Target {
+        cluster: cluster.clone(),
+        vpc: selection.vpc.clone(),
+        scope: selection.scope,
+        keep: keep.clone(),
+        approval: None,
+    };
+    Ok(clusters.iter().unique().map(target).collect())
+}
+
+pub fn list(selection: &Selection, console: &dyn Console) -> Result<Vec<String>, Failure> {
+    let mut keep: Vec<String> = selection.keep.iter().flat_map(|entries| entries.0.clone()).collect();
+    for path in &selection.keep_state {
+        let name = if path == "-" { "standard input".into() } else { printable(&path.to_string_lossy()).into_owned() };
+        let state = read(path).map_err(|why| Failure::new(format!("cannot read the state in {name}: {why}")))?;
+        console.note(&match state.managed {
+            0 => format!("The state in {name} is empty, so it keeps nothing."),
+            managed => {
+                let (managed, kept) = (counted(managed, "resource"), state.ids.len());
+                format!("The state in {name} manages {managed}; {kept} that a sweep could remove will be kept.")
+            }
+        });
+        if let Some(command) = state.release_command {
+            let advice = "It still has the Terraformer's finalizer, which nothing may ever remove. Once no Terraformer pod runs:";
+            console.note(&format!("{advice}\n  {command}"));
+        }
+        keep.extend(state.ids);
+    }
+    Ok(keep.into_iter().unique().collect())
+}
+
+fn read(path: &Path) -> Result<State, String> {
+    if path == "-" {
+        return state::read(std::io::stdin().lock());
+    }
+    let file = File::open(path).map_err(|error| error.to_string())?;
+    if file.metadata().is_ok_and(|metadata| metadata.len() > state::MAX_BYTES) {
+        return Err(state::too_large());
+    }
+    state::read(file)
+}

@@ -1,0 +1,69 @@
+//! `plan`: a dry run of the function's own sweep.
+
+use itertools::Itertools;
+
+use super::exit::{Exit, Failure};
+use super::render;
+use super::session::{READING_TIME, Session};
+use crate::plan::{Ending, Target, survey};
+use crate::report::Report;
+use crate::scan::{Memory, Scanner};
+use crate::sweep::{Conclusion, Order};
+use crate::text::few;
+use crate::time::Deadline;
+
+pub async fn run(session: &Session<'_>, targets: Vec<Target>) -> Result<Exit, Failure> {
+    let requested_at = session.cloud.clock.now();
+    let orders = targets.into_iter().map(|target| Order { target, dry_run: true, requested_at }).collect_vec();
+    let (_, reports): (Vec<_>, Vec<_>) =
+        forecast(session, &orders, &session.deadline(READING_TIME)).await?.into_iter().unzip();
+    session.show(&reports, || reports.iter().map(|report| render::report(report, |_| true)).join("\n\n"));
+    let exit = reports.iter().map(Exit::of).max().unwrap_or(Exit::Clean);
+    if exit == Exit::Pending && !session.json {
+        session
+            .console
+            .note("Nothing was changed. To carry this out, run the same command with clean in place of plan.");
+    }
+    Ok(exit)
+}
+
+/// A plan that rests on a failed read is an error, not a plan.
+pub async fn forecast(
+    session: &Session<'_>,
+    orders: &[Order],
+    deadline: &Deadline,
+) -> Result<Vec<(Conclusion, Report)>, Failure> {
+    let conclusions = session.sweep(orders, deadline, &|_, _| {}).await;
+    if let Some(failed) = conclusions.iter().find(|c| !c.is_forecast || c.finding.ending == Ending::Fault) {
+        let exit = if deadline.left().is_zero() { Exit::TimedOut } else { Exit::Error };
+        return Err(Failure::new(&failed.finding.reason).exiting(exit));
+    }
+    let mut reports = orders.iter().zip(&conclusions).map(|(order, c)| session.report(&order.target, c)).collect_vec();
+    if reports.iter().any(|report| report.matched == 0) {
+        suggest_names(session, &mut reports, deadline).await;
+    }
+    Ok(conclusions.into_iter().zip(reports).collect())
+}
+
+async fn suggest_names(session: &Session<'_>, reports: &mut [Report], deadline: &Deadline) {
+    let (aws, memory) = (session.aws(deadline), Memory::default());
+    // A suggestion is a courtesy: the plan stands without it.
+    let Ok(scanner) = Scanner::survey(&aws, session.cloud.clock, &memory, None).await else { return };
+    let present = survey::clusters(&scanner.inventory);
+    for report in reports.iter_mut().filter(|report| report.matched == 0) {
+        let asked = report.cluster.clone().unwrap_or_default().to_lowercase();
+        let distance = |name: &str| strsim::osa_distance(&name.to_lowercase(), &asked);
+        let is_near = |name: &str| {
+            distance(name) <= 1 + asked.len() / 6
+                || name.to_lowercase().contains(&asked)
+                || asked.contains(&name.to_lowercase())
+        };
+        let near =
+            present.iter().filter(|target| is_near(&target.cluster)).sorted_by_key(|target| distance(&target.cluster));
+        let near = few(
+            near.map(|target| format!("{} in {}", target.cluster, target.vpc.as_deref().unwrap_or("no VPC"))),
+            ", ",
+        );
+        report.warnings.extend((!near.is_empty()).then(|| format!("this region does have resources of {near}")));
+    }
+}

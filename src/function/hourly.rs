@@ -1,0 +1,58 @@
+//! The hourly retry of dead letters.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use futures::future::join_all;
+
+use super::log::{Level, Subject};
+use super::{Deadlines, Function};
+use crate::dead_letters::Pass;
+use crate::settle::letter::{self, Letter};
+
+impl Function {
+    /// Returns how many letters went back. It fails if any that was due did not, so that the error alarm goes off.
+    pub(super) async fn retry_dead_letters(&self, time: &Deadlines) -> Result<usize, String> {
+        let (settings, started) = (&self.settings, self.cloud.clock.now());
+        if settings.retry_for.is_zero() {
+            return Ok(0);
+        }
+        let aws = self.cloud.own_account(&self.region, &time.work);
+        let hide_for = time.settling.left() + Duration::from_secs(30);
+        let mut pass = Pass::new(&aws, &settings.dead_letter_queue_url, self.cloud.clock, hide_for);
+        let (mut moved, mut unalarmed, mut failure) = (Vec::new(), 0, None);
+        // A request that fails again at once comes back during the pass, and must not go round twice.
+        let mut sent_back = HashSet::new();
+        let identity = |letter: &Letter| (letter.message.body.clone(), letter.first_failed_at);
+        loop {
+            let mut letters = pass.more().await.inspect_err(|error| failure = Some(error.clone())).unwrap_or_default();
+            if letters.is_empty() {
+                break;
+            }
+            letters.retain(|letter| {
+                let has_been_round = letter.message.sent >= started && sent_back.contains(&identity(letter));
+                letter.is_due_for_retry(settings.retry_for, started) && !has_been_round
+            });
+            let results = join_all(letters.iter().map(|letter| pass.send_back(letter, &settings.queue_url))).await;
+            for (letter, result) in letters.iter().zip(results) {
+                let subject = Subject { message_id: Some(&letter.message.id), cluster: letter.cluster.as_deref() };
+                sent_back.insert(identity(letter));
+                if let Err(error) = result {
+                    self.log.say(Level::Warn, subject, &format!("the dead letter stays: {error}"));
+                    failure = Some(error);
+                } else {
+                    self.log.say(Level::Info, subject, "the dead letter was sent back");
+                    moved.push(letter.message.id.clone());
+                    // The redrive policy put it here, so no failure has been counted for it yet.
+                    unalarmed += usize::from(letter.attribute(letter::FIRST_FAILED_AT).is_none());
+                }
+            }
+        }
+        pass.end(&self.cloud.own_account(&self.region, &time.settling), &moved).await;
+        self.log.retry_metrics(unalarmed, self.cloud.take_usage());
+        match failure {
+            Some(error) => Err(format!("the retry stopped short after {} dead letters: {error}", moved.len())),
+            None => Ok(moved.len()),
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! JSON log lines, and metrics in CloudWatch's embedded format. Nothing here is ever given a body or a task token.
+
+use jiff::SignedDuration;
+use serde_json::{Map, Value, json};
+
+use crate::aws::Usage;
+use crate::inventory::Kind;
+use crate::plan::Item;
+use crate::report::{self, Outcome, Report, Resource, Status};
+use crate::settle::Settled;
+use crate::time::Clock;
+
+const NAMESPACE: &str = "ClusterSweeper";
+
+#[derive(Clone, Copy)]
+pub enum Level {
+    Info,
+    Warn,
+}
+
+/// What a line is about.
+#[derive(Clone, Copy, Default)]
+pub struct Subject<'a> {
+    pub message_id: Option<&'a str>,
+    pub cluster: Option<&'a str>,
+}
+
+pub struct Log {
+    write_line: Box<dyn Fn(String)>,
+    clock: Clock,
+    function_name: String,
+}
+
+impl Log {
+    pub fn new(write_line: impl Fn(String) + 'static, clock: Clock, function_name: String) -> Self {
+        Self { write_line: Box::new(write_line), clock, function_name }
+    }
+
+    pub fn say(&self, level: Level, subject: Subject, message: &str) {
+        self.write(level, subject, message, []);
+    }
+
+    /// Written before the call, so that even after a crash a rule can be put back from the log.
+    pub fn removing(&self, subject: Subject, item: &Item) {
+        let message = if item.rule.is_some() { "revoking" } else { "deleting" };
+        self.write(Level::Info, subject, message, [("resource", json!(Resource::from(item)))]);
+    }
+
+    pub fn report(&self, subject: Subject, report: &Report) {
+        let failed = matches!(report.status, Status::Blocked | Status::Exhausted | Status::Refused | Status::Invalid);
+        let level = if failed || !report.warnings.is_empty() { Level::Warn } else { Level::Info };
+        self.write(level, subject, "report", [("report", json!(report.shortened(report::MAX_BYTES)))]);
+    }
+
+    /// `usage` is whatever has not been counted yet: calls are shared, so only their sum means anything.
+    pub fn request_metrics(
+        &self,
+        subject: Subject,
+        report: &Report,
+        settled: &Settled,
+        age: SignedDuration,
+        usage: Usage,
+    ) {
+        let removed = |kinds: &[Kind]| {
+            json!(report.resources.iter().filter(|r| r.outcome == Outcome::Removed && kinds.contains(&r.kind)).count())
+        };
+        let mut metrics = vec![
+            ("FirstFailures", json!(u8::from(settled.first_failure))),
+            ("DeletedLoadBalancers", removed(&[Kind::ClassicLoadBalancer, Kind::LoadBalancer])),
+            ("DeletedTargetGroups", removed(&[Kind::TargetGroup])),
+            ("DeletedNetworkInterfaces", removed(&[Kind::NetworkInterface])),
+            ("DeletedSecurityGroups", removed(&[Kind::SecurityGroup])),
+            ("RevokedRules", removed(&[Kind::SecurityGroupRule])),
+        ];
+        if report.status == Status::Clean && settled.acknowledged {
+            metrics.push(("SecondsToClean", json!(age.as_secs().max(0))));
+        }
+        self.metrics(subject, metrics, Some(report.status), usage);
+    }
+
+    pub fn retry_metrics(&self, first_failures: usize, usage: Usage) {
+        self.metrics(Subject::default(), vec![("FirstFailures", json!(first_failures))], None, usage);
+    }
+
+    fn metrics(&self, subject: Subject, mut fields: Vec<(&str, Value)>, status: Option<Status>, usage: Usage) {
+        fields.extend([("Calls", json!(usage.calls)), ("Throttles", json!(usage.throttles))]);
+        let directive = |dimensions: &[&str], names: Vec<&str>| {
+            let unit = |name: &str| if name.starts_with("Seconds") { "Seconds" } else { "Count" };
+            let metrics: Vec<Value> =
+                names.into_iter().map(|name| json!({ "Name": name, "Unit": unit(name) })).collect();
+            json!({ "Namespace": NAMESPACE, "Dimensions": [dimensions], "Metrics": metrics })
+        };
+        let mut directives = vec![directive(&["FunctionName"], fields.iter().map(|(name, _)| *name).collect())];
+        if let Some(status) = status {
+            directives.push(directive(&["FunctionName", "Status"], vec!["Requests"]));
+            fields.extend([("Status", json!(status)), ("Requests", json!(1))]);
+        }
+        let header = json!({ "Timestamp": self.clock.now().as_millisecond(), "CloudWatchMetrics": directives });
+        fields.extend([("FunctionName", json!(self.function_name)), ("_aws", header)]);
+        self.write(Level::Info, subject, "metrics", fields);
+    }
+
+    fn write<'a>(
+        &self,
+        level: Level,
+        subject: Subject,
+        message: &str,
+        more: impl IntoIterator<Item = (&'a str, Value)>,
+    ) {
+        let level = match level {
+            Level::Info => "INFO",
+            Level::Warn => "WARN",
+        };
+        let common = [
+            ("timestamp", json!(format!("{:.3}", self.clock.now()))),
+            ("level", json!(level)),
+            ("messageId", json!(subject.message_id)),
+            ("cluster", json!(subject.cluster)),
+            ("message", json!(message)),
+        ];
+        let line: Map<String, Value> = common.into_iter().chain(more).map(|(key, value)| (key.into(), value)).collect();
+        (self.write_line)(Value::Object(line).to_string());
+    }
+}

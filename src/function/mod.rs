@@ -1,0 +1,97 @@
+//! The Lambda function: one event in, one answer out.
+
+mod batch;
+mod hourly;
+mod log;
+mod runtime;
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
+use serde_json::{Value, json};
+
+use crate::aws::{Caller, Cloud, Location, Received};
+use crate::scan::Memory;
+use crate::settings::Settings;
+use crate::time::Deadline;
+use log::Log;
+pub use runtime::run;
+
+/// What lives from one invocation to the next.
+pub struct Function {
+    settings: Settings,
+    cloud: Cloud,
+    region: String,
+    log: Log,
+    caller: OnceCell<Caller>,
+    memories: RefCell<HashMap<Location, Rc<Memory>>>,
+}
+
+struct Deadlines {
+    work: Deadline,
+    settling: Deadline,
+}
+
+impl Deadlines {
+    fn within(time: Duration) -> Self {
+        let reserve = (time / 4).min(Duration::from_secs(10));
+        // The last fifth of the reserve is for handing in the answer.
+        Self { work: Deadline::after(time - reserve), settling: Deadline::after(time - reserve / 5) }
+    }
+}
+
+impl Function {
+    /// `write_line` receives the log.
+    pub fn new(settings: Settings, cloud: Cloud, write_line: impl Fn(String) + 'static) -> Result<Self, String> {
+        let region = cloud.region().ok_or("AWS_REGION: it is not set")?.to_owned();
+        let log = Log::new(write_line, cloud.clock, settings.function_name.clone());
+        Ok(Self { settings, cloud, region, log, caller: OnceCell::new(), memories: RefCell::default() })
+    }
+
+    /// An error fails the whole invocation, so that nothing is acknowledged.
+    pub async fn invoke(&self, event: Value, function_arn: &str, time: Duration) -> Result<Value, String> {
+        let deadlines = Deadlines::within(time);
+        if event["source"] == "aws.events" && event["detail-type"] == "Scheduled Event" {
+            return self.retry_dead_letters(&deadlines).await.map(|moved| json!({ "retried": moved }));
+        }
+        let not_sqs = "the event is neither an SQS batch nor the hourly schedule; see events/ for samples";
+        // The parser's message could quote a body, and with it a task token.
+        let event: SqsEvent = serde_json::from_value(event).map_err(|_| not_sqs)?;
+        let messages = event.records.into_iter().map(|record| self.received(record)).collect::<Result<Vec<_>, _>>()?;
+        let caller = self.caller(function_arn, &deadlines.work).await?;
+        let mut response = SqsBatchResponse::default();
+        response.set_failures(self.handle_batch(messages, caller, &deadlines).await);
+        Ok(json!(response))
+    }
+
+    fn received(&self, record: SqsMessage) -> Result<Received, String> {
+        let attributes = record.message_attributes.into_iter();
+        let message = Received {
+            id: record
+                .message_id
+                .filter(|id| !id.is_empty())
+                .ok_or("a record has no messageId, so it cannot be failed")?,
+            receipt: record.receipt_handle.unwrap_or_default(),
+            body: record.body.unwrap_or_default(),
+            attributes: attributes.filter_map(|(name, value)| Some((name, value.string_value?))).collect(),
+            ..Received::default()
+        };
+        let (sent, receives) =
+            (record.attributes.get("SentTimestamp"), record.attributes.get("ApproximateReceiveCount"));
+        Ok(message.with_history(sent, receives, self.cloud.clock.now()))
+    }
+
+    async fn caller(&self, function_arn: &str, deadline: &Deadline) -> Result<&Caller, String> {
+        if let Some(caller) = self.caller.get() {
+            return Ok(caller);
+        }
+        let caller = match Caller::from_arn(function_arn).filter(|_| !self.settings.runs_locally) {
+            Some(caller) => caller,
+            None => self.cloud.own_account(&self.region, deadline).caller().await.map_err(|error| error.to_string())?,
+        };
+        Ok(self.caller.get_or_init(|| caller))
+    }
+}

@@ -1,0 +1,168 @@
+//! What was seen in an account: plain data.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub type Tags = BTreeMap<String, String>;
+
+/// In the order in which they are removed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    ClassicLoadBalancer,
+    LoadBalancer,
+    TargetGroup,
+    NetworkInterface,
+    SecurityGroupRule,
+    SecurityGroup,
+}
+
+impl Kind {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::ClassicLoadBalancer => "classic load balancer",
+            Self::LoadBalancer => "load balancer",
+            Self::TargetGroup => "target group",
+            Self::NetworkInterface => "network interface",
+            Self::SecurityGroupRule => "rule",
+            Self::SecurityGroup => "security group",
+        }
+    }
+
+    pub fn is_balancer(self) -> bool {
+        matches!(self, Self::ClassicLoadBalancer | Self::LoadBalancer)
+    }
+
+    pub fn is_ec2(self) -> bool {
+        matches!(self, Self::NetworkInterface | Self::SecurityGroupRule | Self::SecurityGroup)
+    }
+}
+
+/// A load balancer or a target group: what is listed without its tags.
+#[derive(Clone, Debug)]
+pub struct ElbResource {
+    pub kind: Kind,
+    /// The ARN, or a classic load balancer's name.
+    pub id: String,
+    pub name: String,
+    pub vpc: Option<String>,
+    pub created: Option<Timestamp>,
+    /// A load balancer's security groups, or a target group's load balancers.
+    pub attached: Vec<String>,
+    /// `None` where reading them could not change a plan.
+    pub tags: Option<Tags>,
+}
+
+/// Tells a classic load balancer from a later one of the same name.
+pub type Identity = (String, Option<Timestamp>);
+
+impl ElbResource {
+    pub fn identity(&self) -> Identity {
+        (self.id.clone(), self.created)
+    }
+
+    /// How AWS describes this load balancer's network interfaces.
+    pub fn interface_description(&self) -> String {
+        format!("ELB {}", self.id.split_once(":loadbalancer/").map_or(&*self.id, |(_, tail)| tail))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Group {
+    pub id: String,
+    pub name: String,
+    pub description: String,
+    pub vpc: Option<String>,
+    pub tags: Tags,
+    /// The groups that its rules name.
+    pub refers_to: BTreeSet<String>,
+    /// The descriptions of its address rules.
+    pub rule_descriptions: BTreeSet<String>,
+}
+
+/// A security group rule, with all that is needed to put it back.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Rule {
+    pub id: String,
+    /// The group that holds the rule.
+    pub group_id: String,
+    pub egress: bool,
+    /// `-1` is every protocol.
+    pub protocol: String,
+    pub from_port: Option<i32>,
+    pub to_port: Option<i32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub referenced_group_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cidr: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prefix_list_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(default, skip_serializing_if = "Tags::is_empty")]
+    pub tags: Tags,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Interface {
+    pub id: String,
+    pub description: String,
+    pub vpc: Option<String>,
+    pub available: bool,
+    pub requester_managed: bool,
+    pub interface_type: String,
+    pub instance: Option<String>,
+    pub groups: Vec<String>,
+    pub tags: Tags,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Instance {
+    pub id: String,
+    pub vpc: Option<String>,
+    pub state: String,
+    pub tags: Tags,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct EksCluster {
+    pub status: String,
+    pub vpc: Option<String>,
+    pub created: Option<Timestamp>,
+}
+
+/// One registered target or instance of a load balancer.
+#[derive(Clone, Debug, Default)]
+pub struct TargetHealth {
+    pub target: String,
+    pub state: String,
+    pub reason: Option<String>,
+}
+
+/// A VPC endpoint or a NAT gateway: never swept, only explained.
+#[derive(Clone, Debug)]
+pub struct Fixture {
+    pub id: String,
+    pub detail: String,
+    pub interfaces: Vec<String>,
+    pub tags: Tags,
+}
+
+#[derive(Debug, Default)]
+pub struct Inventory {
+    /// Of every VPC, and of both APIs.
+    pub balancers: Vec<ElbResource>,
+    pub target_groups: Vec<ElbResource>,
+    pub groups: BTreeMap<String, Group>,
+    /// The rules of those groups that may hold one in the way.
+    pub rules: Vec<Rule>,
+    pub detached_interfaces: Vec<Interface>,
+    /// The interfaces that use a group which may be deleted.
+    pub group_users: Vec<Interface>,
+    /// Port rules (id and description) whose load balancer was absent from a listing made after they were read.
+    pub orphaned_port_rules: BTreeSet<(String, String)>,
+}

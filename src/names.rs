@@ -1,0 +1,123 @@
+//! What a cluster name, an id or a queue URL may look like, wherever it is typed.
+
+use crate::text::quoted;
+
+fn expect(ok: bool, text: &str, wanted: &str) -> Result<String, String> {
+    if ok { Ok(text.to_owned()) } else { Err(format!("{} is not {wanted}", quoted(text))) }
+}
+
+pub fn made_of(text: &str, punctuation: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
+}
+
+pub fn cluster(text: &str) -> Result<String, String> {
+    let text = text.trim();
+    let ok = text.len() <= 128 && made_of(text, "._-");
+    expect(ok, text, "a cluster name (up to 128 letters, digits, '.', '_' and '-')")
+}
+
+pub fn could_be_eks(cluster: &str) -> bool {
+    cluster.len() <= 100 && made_of(cluster, "_-") && !cluster.starts_with(['_', '-'])
+}
+
+pub fn is_ec2_id(text: &str, prefix: &str) -> bool {
+    let digits = text.strip_prefix(prefix).and_then(|rest| rest.strip_prefix('-'));
+    digits.is_some_and(|hex| matches!(hex.len(), 8 | 17) && hex.chars().all(|c| c.is_ascii_hexdigit()))
+}
+
+pub fn vpc(text: &str) -> Result<String, String> {
+    let text = text.trim().to_ascii_lowercase();
+    expect(is_ec2_id(&text, "vpc"), &text, "a VPC id (vpc- and 8 or 17 hex digits)")
+}
+
+pub fn region(text: &str) -> Result<String, String> {
+    let text = text.trim().to_ascii_lowercase();
+    let ok = text.rsplit_once('-').is_some_and(|(area, number)| {
+        let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_lowercase());
+        area.contains('-') && area.split('-').all(is_word) && made_of(number, "") && number.parse::<u8>().is_ok()
+    });
+    expect(ok && text.len() <= 32, &text, "a region such as eu-west-1")
+}
+
+pub fn account(text: &str) -> Result<String, String> {
+    // The console shows 1111-2222-3333.
+    let digits = text.trim().replace('-', "");
+    let ok = digits.len() == 12 && digits.chars().all(|c| c.is_ascii_digit());
+    expect(ok, text, "an account id (12 digits)").map(|_| digits)
+}
+
+/// One entry of a keep list, which may hold several, as `sg-1, sg-2` does.
+pub fn keep_entries(text: &str) -> Result<Vec<String>, String> {
+    let entries: Vec<&str> = text.split(|c: char| c == ',' || c.is_whitespace()).filter(|e| !e.is_empty()).collect();
+    if entries.is_empty() {
+        return Err("an entry is empty (an unset variable?)".into());
+    }
+    let check = |entry| expect(made_of(entry, "-_.:/"), entry, "an id, an ARN or a load balancer name");
+    entries.into_iter().map(check).collect()
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct QueueUrl {
+    pub url: String,
+    /// Known where the host is AWS's own.
+    pub region: Option<String>,
+    account: String,
+    name: String,
+}
+
+impl QueueUrl {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let text = text.trim().trim_end_matches('/');
+        let read = || {
+            let url = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
+            let mut path = url.path_segments()?.rev();
+            let (name, account) = (path.next()?, path.next()?);
+            let well_formed = made_of(name.strip_suffix(".fifo").unwrap_or(name), "_-") && !account.is_empty();
+            let region = url.host_str()?.split('.').rev().find_map(|label| region(label).ok());
+            well_formed.then(|| Self { url: text.into(), region, account: account.into(), name: name.into() })
+        };
+        read().ok_or_else(|| format!("{} is not an SQS queue URL (https://HOST/ACCOUNT/NAME)", quoted(text)))
+    }
+
+    pub fn is_fifo(&self) -> bool {
+        self.name.ends_with(".fifo")
+    }
+
+    /// One queue has several host names, so only its region, account and name count.
+    pub fn is_same_queue(&self, other: &Self) -> bool {
+        let regions_differ = matches!((&self.region, &other.region), (Some(a), Some(b)) if a != b);
+        !regions_differ && self.account == other.account && self.name == other.name
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn regions_of_every_partition_are_regions() {
+        for good in ["eu-west-1", "us-gov-west-1", "cn-northwest-1", "eusc-de-east-1", "us-isob-east-1"] {
+            assert_eq!(region(good).unwrap(), good);
+        }
+        for bad in ["eu-west-1a", "eu-1", "eu--1", "eu-west-", "eu-west-+1", "example.com/-a-1"] {
+            assert!(region(bad).is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_queue_is_recognised_behind_any_host() {
+        let queue = |url| QueueUrl::parse(url).unwrap();
+        let own = queue("https://sqs.eu-west-1.amazonaws.com/111122223333/q");
+        assert!(own.is_same_queue(&queue("https://eu-west-1.queue.amazonaws.com/111122223333/q/")));
+        assert!(own.is_same_queue(&queue("http://localhost:4566/111122223333/q")));
+        assert!(!own.is_same_queue(&queue("https://sqs.us-east-1.amazonaws.com/111122223333/q")));
+        assert!(!own.is_same_queue(&queue("https://sqs.eu-west-1.amazonaws.com/444455556666/q")));
+        assert!(!own.is_same_queue(&queue("https://sqs.eu-west-1.amazonaws.com/111122223333/q2")));
+    }
+
+    #[test]
+    fn some_cluster_names_cannot_be_eks_names() {
+        assert!(could_be_eks("a_b-1") && could_be_eks(&"a".repeat(100)));
+        assert!(!could_be_eks("a.k8s.local") && !could_be_eks("-a") && !could_be_eks(&"a".repeat(101)));
+    }
+}

@@ -1,0 +1,90 @@
+//! The plan for load balancers and their target groups.
+
+use super::ownership::{Verdict, judge_elb_resource};
+use super::{Item, Obstacle, Planner, Severity, State, Target};
+use crate::inventory::{ElbResource, Kind};
+
+impl Target {
+    pub fn judge_balancer(&self, balancer: &ElbResource) -> Verdict {
+        if self.covers(balancer.vpc.as_deref()) { judge_elb_resource(self, balancer) } else { Verdict::NotOurs }
+    }
+}
+
+fn item(resource: &ElbResource, evidence: String, state: State) -> Item {
+    Item {
+        kind: resource.kind,
+        id: resource.id.clone(),
+        name: Some(resource.name.clone()),
+        vpc: resource.vpc.clone(),
+        created: resource.created,
+        evidence,
+        matched: true,
+        rule: None,
+        state,
+    }
+}
+
+impl Planner<'_> {
+    pub(super) fn add_balancers(&mut self) {
+        for balancer in self.view.naming(&self.target.cluster).iter().filter(|r| r.kind.is_balancer()) {
+            match self.target.judge_balancer(balancer) {
+                Verdict::Delete { evidence } => {
+                    self.plan.add(item(balancer, evidence, self.state_given(&balancer.id, [])));
+                }
+                Verdict::Keep { evidence, why } => {
+                    self.plan.add(item(balancer, evidence, State::Kept(why)));
+                    // Their tags go unread, since they stay whatever those say.
+                    for target_group in self.view.attached_to(&balancer.id) {
+                        let evidence = format!("attached to {}", balancer.name);
+                        let state = self.state_of_what_it_uses(balancer);
+                        self.plan.add(Item { matched: false, ..item(target_group, evidence, state) });
+                    }
+                }
+                Verdict::NotOurs => {}
+            }
+        }
+    }
+
+    pub(super) fn add_target_groups(&mut self) {
+        for group in self.view.naming(&self.target.cluster).iter().filter(|r| r.kind == Kind::TargetGroup) {
+            let balancers = self.view.balancers_of(group);
+            let is_planned = |balancer: &&ElbResource| self.plan.get(balancer.kind, &balancer.id).is_some();
+            // A target group of Lambda functions has no VPC, and takes its load balancer's.
+            let in_reach = self.target.covers(group.vpc.as_deref())
+                || group.vpc.is_none()
+                    && (balancers.iter().any(is_planned) || self.earlier.get(group.kind, &group.id).is_some());
+            let (evidence, state) = match judge_elb_resource(self.target, group) {
+                Verdict::Delete { evidence } if in_reach => {
+                    let by_balancer = |balancer: &&ElbResource| match is_planned(balancer) {
+                        true => self.state_of_what_it_uses(balancer),
+                        false => State::Kept(format!("load balancer {} uses it and stays", balancer.name)),
+                    };
+                    (evidence, self.state_unless_kept(&group.id, balancers.iter().map(by_balancer).collect()))
+                }
+                Verdict::Keep { evidence, why } if in_reach => (evidence, State::Kept(why)),
+                _ => continue,
+            };
+            self.plan.add(item(group, evidence, state));
+        }
+    }
+
+    /// The state of a group or target group, as far as a load balancer that uses it decides.
+    pub(super) fn state_of_what_it_uses(&self, balancer: &ElbResource) -> State {
+        match self.plan.get(balancer.kind, &balancer.id) {
+            Some(item) if item.is_kept() => State::Kept(format!("the kept {} uses it", item.label())),
+            Some(item) => item.state_of_dependant(),
+            None => State::Stuck(Obstacle::new(
+                Severity::Held,
+                format!(
+                    "is used by load balancer {}, which is not the cluster's: give that one another group, or keep this one",
+                    balancer.name
+                ),
+            )),
+        }
+    }
+
+    pub(super) fn state_unless_kept(&self, id: &str, hindrances: Vec<State>) -> State {
+        let kept = hindrances.iter().find(|state| matches!(state, State::Kept(_))).cloned();
+        kept.unwrap_or_else(|| self.state_given(id, hindrances))
+    }
+}

@@ -1,0 +1,115 @@
+//! What a plan amounts to when work on it stops.
+
+use itertools::Itertools;
+
+use super::{Item, Obstacle, Plan, Severity, State};
+use crate::text::{counted, few};
+
+/// How a sweep ended. The delivery's number turns this into a status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Clean,
+    Superseded,
+    Refused,
+    Waiting,
+    /// Waiting, for throttling or an error.
+    Fault,
+    /// Waiting, for instances that are not even shutting down.
+    NodesRemain,
+    Held,
+    Blocked,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub ending: Ending,
+    pub reason: String,
+}
+
+impl Severity {
+    fn ending(self) -> Ending {
+        match self {
+            Self::Brief | Self::Passing | Self::Unconfirmed => Ending::Waiting,
+            Self::Fault => Ending::Fault,
+            Self::Held => Ending::Held,
+            Self::Blocked => Ending::Blocked,
+        }
+    }
+}
+
+impl Finding {
+    pub fn of(obstacle: &Obstacle, subject: &str) -> Self {
+        Self { ending: obstacle.severity.ending(), reason: format!("{subject} {}", obstacle.why) }
+    }
+}
+
+impl Plan {
+    fn stuck(&self) -> impl Iterator<Item = (&Item, &Obstacle)> {
+        self.items().filter_map(|item| match &item.state {
+            State::Stuck(obstacle) => Some((item, obstacle)),
+            _ => None,
+        })
+    }
+
+    pub fn is_stuck(&self, severity: Severity) -> bool {
+        self.stuck().any(|(_, obstacle)| obstacle.severity == severity)
+    }
+
+    pub fn awaits_listing(&self) -> bool {
+        self.items().any(|item| item.state == State::AwaitsListing)
+    }
+
+    fn obstacles(&self, least: Severity) -> Vec<Finding> {
+        let stuck = self.stuck().filter(|(_, obstacle)| obstacle.severity >= least);
+        let gravest_first = stuck.sorted_by_key(|(_, obstacle)| std::cmp::Reverse(obstacle.severity));
+        gravest_first.map(|(item, obstacle)| Finding::of(obstacle, &item.label())).collect()
+    }
+
+    /// The end of a real run. `interruption` is what stopped it early.
+    pub fn conclude(&self, interruption: Option<Finding>) -> Finding {
+        let mut findings = Vec::from_iter(interruption);
+        let was_interrupted = !findings.is_empty();
+        findings.extend(self.obstacles(Severity::Brief));
+        let is_unexplained = |item: &&Item| match item.state {
+            State::Ready | State::AwaitsListing => !was_interrupted,
+            _ => item.is_pending() && findings.is_empty(),
+        };
+        let unfinished = few(self.items().filter(is_unexplained).map(Item::label), ", ");
+        if !unfinished.is_empty() {
+            findings.push(Finding { ending: Ending::Waiting, reason: format!("still to remove: {unfinished}") });
+        }
+        let removed = self.items().filter(|item| item.state == State::Removed);
+        combine(findings).unwrap_or_else(|| self.summary("removed", removed))
+    }
+
+    /// What a real run would come to, if all that passes by itself did pass. `objections` would have stopped it.
+    pub fn forecast(&self, mut objections: Vec<Finding>) -> Finding {
+        // A refusal is final, so it outranks whatever might pass.
+        objections.sort_by_key(|finding| !matches!(finding.ending, Ending::Refused | Ending::Superseded));
+        if let Some(first) = objections.first() {
+            return Finding {
+                ending: first.ending,
+                reason: objections.iter().map(|finding| &finding.reason).join("; "),
+            };
+        }
+        let pending = self.items().filter(|item| item.is_pending());
+        combine(self.obstacles(Severity::Fault)).unwrap_or_else(|| self.summary("would remove", pending))
+    }
+
+    fn summary<'a>(&self, verb: &str, items: impl Iterator<Item = &'a Item>) -> Finding {
+        let kinds = items.map(|item| item.kind).dedup_with_count();
+        let reason = match kinds.map(|(count, kind)| counted(count, kind.noun())).join(", ") {
+            list if !list.is_empty() => format!("{verb} {list}"),
+            _ if self.items().next().is_some() => "nothing to remove".into(),
+            _ => "nothing bears the cluster's tags: it was swept already, or the name, VPC or region is wrong".into(),
+        };
+        Finding { ending: Ending::Clean, reason }
+    }
+}
+
+/// Waiting outranks blocked while anything can still progress.
+fn combine(findings: Vec<Finding>) -> Option<Finding> {
+    let ranking = [Ending::Fault, Ending::Waiting, Ending::Held, Ending::Blocked];
+    let ending = ranking.into_iter().find(|ending| findings.iter().any(|finding| finding.ending == *ending))?;
+    Some(Finding { ending, reason: few(findings.iter().map(|finding| &finding.reason), "; ") })
+}

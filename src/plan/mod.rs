@@ -1,0 +1,241 @@
+//! Every decision about a cluster's resources. Pure: nothing here calls AWS or reads a clock.
+
+mod balancers;
+pub mod conclude;
+mod groups;
+pub mod guards;
+pub mod liveness;
+pub mod ownership;
+pub mod ports;
+pub mod survey;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+
+use crate::inventory::{Kind, Rule};
+use crate::request::Scope;
+pub use conclude::{Ending, Finding};
+pub use guards::{NamePatterns, Policy};
+pub use ownership::KeepList;
+pub use view::View;
+
+/// What to sweep.
+#[derive(Clone, Debug, Default)]
+pub struct Target {
+    pub cluster: String,
+    pub vpc: Option<String>,
+    pub scope: Scope,
+    pub keep: KeepList,
+    /// Set where a person has seen a plan: nothing else may go.
+    pub approval: Option<Approval>,
+}
+
+impl Target {
+    pub fn covers(&self, vpc: Option<&str>) -> bool {
+        self.vpc.is_none() || self.vpc.as_deref() == vpc
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Approval {
+    pub may_go: BTreeSet<String>,
+    /// Load balancers that the plan showed as staying, and why.
+    pub staying: Obstacles,
+}
+
+/// Why something cannot go now, from the most to the least hopeful.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// Should clear within this delivery.
+    Brief,
+    /// Left for the next delivery.
+    Passing,
+    /// Throttling or an error of AWS's: left for a later delivery, with back-off.
+    Fault,
+    Unconfirmed,
+    /// Someone else is using it.
+    Held,
+    /// It needs a person.
+    Blocked,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Obstacle {
+    pub severity: Severity,
+    pub why: String,
+}
+
+impl Obstacle {
+    pub fn new(severity: Severity, why: impl Into<String>) -> Self {
+        Self { severity, why: why.into() }
+    }
+
+    /// Words a call's failure to follow a resource's name.
+    pub fn in_step(self, participle: &str) -> Self {
+        Self { why: format!("could not be {participle}: {}", self.why), ..self }
+    }
+}
+
+/// What AWS has said of each resource in this delivery, by id.
+pub type Obstacles = BTreeMap<String, Obstacle>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum State {
+    Kept(String),
+    Ready,
+    /// Goes once an earlier step has been taken.
+    Queued,
+    /// A port rule: goes once a listing shows that its load balancer has gone.
+    AwaitsListing,
+    Stuck(Obstacle),
+    /// Stays because another item is stuck.
+    Behind(Obstacle),
+    Removed,
+    /// Someone else removed it first.
+    Vanished,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Item {
+    pub kind: Kind,
+    pub id: String,
+    pub name: Option<String>,
+    pub vpc: Option<String>,
+    pub created: Option<Timestamp>,
+    /// What ties it to the cluster.
+    pub evidence: String,
+    /// Whether that is a tag of the cluster.
+    pub matched: bool,
+    pub rule: Option<Rule>,
+    pub state: State,
+}
+
+impl Item {
+    pub fn is_kept(&self) -> bool {
+        matches!(self.state, State::Kept(_))
+    }
+
+    /// It has to go, and has not gone yet.
+    pub fn is_pending(&self) -> bool {
+        !matches!(self.state, State::Kept(_) | State::Removed | State::Vanished)
+    }
+
+    pub fn label(&self) -> String {
+        match &self.name {
+            Some(name) if !self.kind.is_ec2() => format!("{} {name}", self.kind.noun()),
+            _ => format!("{} {}", self.kind.noun(), self.id),
+        }
+    }
+
+    /// The state of something that cannot go before this does.
+    fn state_of_dependant(&self) -> State {
+        match &self.state {
+            State::Stuck(obstacle) | State::Behind(obstacle) => {
+                State::Behind(Obstacle::new(obstacle.severity, format!("stays as long as {}", self.label())))
+            }
+            _ => State::Queued,
+        }
+    }
+}
+
+/// Everything that this delivery has found of a cluster, in the order of removal.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Plan {
+    items: BTreeMap<(Kind, String), Item>,
+}
+
+impl Plan {
+    pub fn items(&self) -> impl Iterator<Item = &Item> {
+        self.items.values()
+    }
+
+    pub fn get(&self, kind: Kind, id: &str) -> Option<&Item> {
+        self.items.get(&(kind, id.to_owned()))
+    }
+
+    pub fn ready(&self) -> impl Iterator<Item = &Item> {
+        self.items().filter(|item| item.state == State::Ready)
+    }
+
+    /// Records an item's end, and says whether it was pending here.
+    pub fn close(&mut self, kind: Kind, id: &str, state: &State) -> bool {
+        let pending = self.items.get_mut(&(kind, id.to_owned())).filter(|item| item.is_pending());
+        pending.map(|item| item.state = state.clone()).is_some()
+    }
+
+    /// Adds what an earlier sweep knew. If this one has scanned, what it did not find again has gone.
+    pub fn include(&mut self, earlier: &Plan, has_scanned: bool) {
+        for (key, item) in &earlier.items {
+            let state = if has_scanned && item.is_pending() { State::Vanished } else { item.state.clone() };
+            self.items.entry(key.clone()).or_insert_with(|| Item { state, ..item.clone() });
+        }
+    }
+
+    fn add(&mut self, item: Item) {
+        self.items.insert((item.kind, item.id.clone()), item);
+    }
+
+    /// Load balancers go first, then target groups and interfaces, then rules, then groups.
+    fn queue_later_phases(&mut self) {
+        let phase = |kind| match kind {
+            Kind::ClassicLoadBalancer => Kind::LoadBalancer,
+            Kind::NetworkInterface => Kind::TargetGroup,
+            other => other,
+        };
+        let first = self.ready().next().map(|item| phase(item.kind));
+        for item in self.items.values_mut().filter(|item| item.state == State::Ready) {
+            if Some(phase(item.kind)) != first {
+                item.state = State::Queued;
+            }
+        }
+    }
+}
+
+/// The plan for `target` as things stand, carrying on from the `earlier` plan of the same delivery.
+pub fn plan(target: &Target, view: &View, obstacles: &Obstacles, earlier: &Plan) -> Plan {
+    let mut planner = Planner { target, view, obstacles, earlier, plan: Plan::default() };
+    planner.add_balancers();
+    planner.add_target_groups();
+    planner.add_detached_interfaces();
+    planner.add_groups();
+    planner.add_port_rules();
+    let mut plan = planner.plan;
+    plan.queue_later_phases();
+    for (key, item) in earlier.items.iter().filter(|(_, item)| !item.is_kept()) {
+        if !plan.items.contains_key(key) && !view.exists(item.kind, &item.id) {
+            let state = if item.is_pending() { State::Vanished } else { item.state.clone() };
+            plan.add(Item { state, ..item.clone() });
+        }
+    }
+    plan
+}
+
+struct Planner<'a> {
+    target: &'a Target,
+    view: &'a View<'a>,
+    obstacles: &'a Obstacles,
+    earlier: &'a Plan,
+    plan: Plan,
+}
+
+impl Planner<'_> {
+    /// The state of something that has to go: its gravest hindrance, or else whether it may go.
+    fn state_given(&self, id: &str, hindrances: impl IntoIterator<Item = State>) -> State {
+        let approval = self.target.approval.as_ref();
+        let known = self.obstacles.get(id).or_else(|| approval?.staying.get(id)).cloned();
+        let unconfirmed = approval
+            .filter(|approval| !approval.may_go.contains(id))
+            .map(|_| Obstacle::new(Severity::Unconfirmed, "was not in the plan that was confirmed"));
+        let own = unconfirmed.into_iter().chain(known).map(State::Stuck);
+        let gravity = |state: &State| match state {
+            State::Stuck(obstacle) => Some((obstacle.severity, true)),
+            State::Behind(obstacle) => Some((obstacle.severity, false)),
+            _ => None,
+        };
+        hindrances.into_iter().chain(own).max_by_key(gravity).unwrap_or(State::Ready)
+    }
+}

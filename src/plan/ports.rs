@@ -1,0 +1,46 @@
+//! The ports that the cloud provider opens on node groups for a network load balancer.
+
+use super::ownership::names_cluster;
+use super::{Plan, Planner, State, Target};
+use crate::inventory::{Group, Kind};
+
+/// The load balancer that a rule's description names. The `mtu` rule names none: it serves them all.
+pub fn balancer_named_by(description: &str) -> Option<&str> {
+    let rest = description.strip_prefix("kubernetes.io/rule/nlb/")?;
+    rest.strip_prefix("client=").or_else(|| rest.strip_prefix("health=")).filter(|name| !name.is_empty())
+}
+
+/// Whether a port rule of `holder` for the load balancer `name` is this sweep's business.
+pub fn concerns(target: &Target, plan: &Plan, holder: &Group, name: &str) -> bool {
+    let was_planned = || {
+        plan.items()
+            .any(|item| item.kind == Kind::LoadBalancer && !item.is_kept() && item.name.as_deref() == Some(name))
+    };
+    target.covers(holder.vpc.as_deref()) && (names_cluster(&holder.tags, &target.cluster) || was_planned())
+}
+
+impl Planner<'_> {
+    pub(super) fn add_port_rules(&mut self) {
+        let inventory = self.view.inventory;
+        for rule in inventory.rules.iter().filter(|rule| rule.cidr.is_some()) {
+            let description = rule.description.as_deref().unwrap_or_default();
+            let (Some(name), Some(holder)) = (balancer_named_by(description), inventory.groups.get(&rule.group_id))
+            else {
+                continue;
+            };
+            if ![&self.plan, self.earlier].iter().any(|plan| concerns(self.target, plan, holder, name)) {
+                continue;
+            }
+            let listed = self.view.balancers_named(name).iter();
+            let ours = listed.map(|b| self.plan.get(b.kind, &b.id).filter(|item| item.is_pending()));
+            let Some(ours) = ours.collect::<Option<Vec<_>>>() else { continue };
+            let mut hindrances: Vec<State> = ours.iter().map(|item| item.state_of_dependant()).collect();
+            if ours.is_empty() && !inventory.orphaned_port_rules.contains(&(rule.id.clone(), description.into())) {
+                hindrances.push(State::AwaitsListing);
+            }
+            hindrances.extend(self.why_rule_stays(rule).map(State::Kept));
+            let state = self.state_unless_kept(&rule.id, hindrances);
+            self.add_rule(rule, format!("opens a port for load balancer {name}"), state);
+        }
+    }
+}

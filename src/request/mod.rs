@@ -1,0 +1,217 @@
+//! Reads an SQS body as a request. Pure.
+
+mod envelope;
+mod fields;
+mod object;
+#[cfg(test)]
+mod tests;
+
+use std::str::FromStr;
+
+use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::names::QueueUrl;
+use crate::text::quoted;
+use envelope::{Content, Envelope};
+use fields::{Field, Fields};
+
+pub const MAX_BODY_BYTES: usize = 256 * 1024;
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(15);
+
+/// Which of a cluster's resources are swept.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    /// What the controllers made, and everything else that is tagged as owned by the cluster.
+    #[default]
+    Owned,
+    /// Only what the cluster's controllers made.
+    Controllers,
+}
+
+impl FromStr for Scope {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "owned" => Ok(Self::Owned),
+            "controllers" => Ok(Self::Controllers),
+            _ => Err(format!("{} is not owned or controllers", quoted(text))),
+        }
+    }
+}
+
+/// A request to sweep one deleted cluster, in its canonical spelling.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Request {
+    /// The name in the cluster's tags, matched exactly.
+    #[schemars(regex(pattern = r"^[A-Za-z0-9._-]{1,128}$"))]
+    pub cluster: String,
+    /// Limits everything to this VPC.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vpc_id: Option<String>,
+    /// Default: the EventBridge envelope's, else the function's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub region: Option<String>,
+    /// Default: the EventBridge envelope's, else the function's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub account: Option<String>,
+    #[serde(default)]
+    pub scope: Scope,
+    /// Report the plan and change nothing.
+    #[serde(default)]
+    pub dry_run: bool,
+    /// Ids, ARNs or load balancer names not to delete.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub keep: Vec<String>,
+    /// When the cluster was deleted, in RFC 3339.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub requested_at: Option<Timestamp>,
+    #[serde(flatten)]
+    pub sender: Sender,
+}
+
+/// Who is waiting for the report.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Sender {
+    /// The sender's own reference, echoed in the report.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// The URL of an SQS queue that receives the report.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply_to: Option<String>,
+    /// The reply queue is temporary: it is no failure if it has gone.
+    #[serde(default)]
+    pub reply_optional: bool,
+    /// The token of a Step Functions task that receives the report.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task_token: Option<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Reading {
+    Request {
+        request: Request,
+        warnings: Vec<String>,
+    },
+    Ignored {
+        reason: String,
+    },
+    /// Whoever can still be made out is told, so that they do not wait for ever.
+    Invalid {
+        reason: String,
+        sender: Sender,
+    },
+}
+
+/// What is known of a message besides its body.
+pub struct Surroundings<'a> {
+    pub requested_at_attribute: Option<&'a str>,
+    pub now: Timestamp,
+    pub eks_scope: Scope,
+    pub own_queues: [&'a str; 2],
+}
+
+pub fn read(body: &str, around: &Surroundings) -> Reading {
+    let invalid = |reason| Reading::Invalid { reason, sender: Sender::default() };
+    if body.len() > MAX_BODY_BYTES {
+        return invalid(format!("the body is {} bytes, over the limit of 256 KiB", body.len()));
+    }
+    let (content, envelope) = match envelope::unwrap(body) {
+        Ok(unwrapped) => unwrapped,
+        Err(reason) => return invalid(reason),
+    };
+    let (request, warnings, sender) = match content {
+        Content::Ignored(reason) => return Reading::Ignored { reason },
+        Content::EksDeletion { cluster, vpc_id } => {
+            let request = Request { cluster, vpc_id, scope: around.eks_scope, ..Request::default() };
+            (Ok(request), Vec::new(), Sender::default())
+        }
+        Content::Fields(object) => {
+            let fields = Fields::sort(&object);
+            (from_fields(&fields, around), fields.warnings(), legible_sender(&fields, around))
+        }
+    };
+    match request.and_then(|request| with_defaults(request, envelope, around)) {
+        Ok(request) => Reading::Request { request, warnings },
+        Err(reason) => Reading::Invalid { reason, sender },
+    }
+}
+
+fn from_fields(fields: &Fields, around: &Surroundings) -> Result<Request, String> {
+    fields.reject_near_misses()?;
+    Ok(Request {
+        cluster: fields.text(Field::Cluster, crate::names::cluster)?.ok_or("cluster: this field is required")?,
+        vpc_id: fields.text(Field::VpcId, crate::names::vpc)?,
+        region: fields.text(Field::Region, crate::names::region)?,
+        account: fields.account()?,
+        scope: fields.text(Field::Scope, str::parse)?.unwrap_or_default(),
+        dry_run: fields.flag(Field::DryRun)?,
+        keep: fields.keep()?,
+        requested_at: fields.text(Field::RequestedAt, timestamp)?,
+        sender: Sender {
+            id: fields.id()?,
+            reply_to: fields.text(Field::ReplyTo, |url| reply_queue(url, around))?,
+            reply_optional: fields.flag(Field::ReplyOptional)?,
+            task_token: fields.text(Field::TaskToken, task_token)?,
+        },
+    })
+}
+
+fn legible_sender(fields: &Fields, around: &Surroundings) -> Sender {
+    Sender {
+        id: fields.id().unwrap_or_default(),
+        reply_to: fields.text(Field::ReplyTo, |url| reply_queue(url, around)).unwrap_or_default(),
+        reply_optional: fields.flag(Field::ReplyOptional).unwrap_or_default(),
+        task_token: fields.text(Field::TaskToken, task_token).unwrap_or_default(),
+    }
+}
+
+fn with_defaults(mut request: Request, envelope: Envelope, around: &Surroundings) -> Result<Request, String> {
+    fn fill<T>(
+        slot: &mut Option<T>,
+        text: Option<&str>,
+        source: &str,
+        parse: fn(&str) -> Result<T, String>,
+    ) -> Result<(), String> {
+        if slot.is_none() {
+            *slot = text.map(parse).transpose().map_err(|why| format!("{source}: {why}"))?;
+        }
+        Ok(())
+    }
+    fill(&mut request.account, envelope.account.as_deref(), "the envelope's account", crate::names::account)?;
+    fill(&mut request.region, envelope.region.as_deref(), "the envelope's region", crate::names::region)?;
+    fill(&mut request.requested_at, around.requested_at_attribute, "the attribute requestedAt", timestamp)?;
+    fill(&mut request.requested_at, envelope.time.as_deref(), "the envelope's time", timestamp)?;
+    // A later date would switch off the checks for a name that was taken again.
+    match request.requested_at {
+        Some(at) if at.duration_since(around.now) > CLOCK_SKEW => {
+            Err(format!("requestedAt: {at} is in the future (check the time zone)"))
+        }
+        _ => Ok(request),
+    }
+}
+
+fn timestamp(text: &str) -> Result<Timestamp, String> {
+    let parsed = text.trim().parse().ok().filter(|at| *at >= Timestamp::UNIX_EPOCH);
+    parsed.ok_or_else(|| format!("{} is not an RFC 3339 time such as 2025-01-31T12:00:00Z", quoted(text)))
+}
+
+fn reply_queue(url: &str, around: &Surroundings) -> Result<String, String> {
+    let queue = QueueUrl::parse(url)?;
+    let is_own = |own: &&str| QueueUrl::parse(own).is_ok_and(|own| own.is_same_queue(&queue));
+    if around.own_queues.iter().any(is_own) {
+        return Err("this is one of the sweeper's own queues, so replies would loop".into());
+    }
+    Ok(queue.url)
+}
+
+fn task_token(token: &str) -> Result<String, String> {
+    // The token is a credential, so the message does not repeat it.
+    if token.len() > 2048 { Err("it is over 2,048 characters".into()) } else { Ok(token.into()) }
+}

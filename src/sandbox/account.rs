@@ -1,0 +1,253 @@
+//! One account in one region: its resources, and what AWS lets be deleted.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Type {
+    #[default]
+    Classic,
+    Application,
+    Network,
+    TargetGroup,
+    Group,
+    Rule,
+    Interface,
+    Instance,
+    Endpoint,
+    NatGateway,
+    Eks,
+}
+
+/// Any resource. Each type uses the fields that make sense for it.
+#[derive(Clone, Debug, Default)]
+pub struct Resource {
+    pub kind: Type,
+    pub serial: usize,
+    pub id: String,
+    pub name: String,
+    pub description: String,
+    pub vpc: Option<String>,
+    pub tags: BTreeMap<String, String>,
+    pub created: Timestamp,
+    /// An instance's or an EKS cluster's.
+    pub state: String,
+    /// The security groups that it uses, or the one that a rule names.
+    pub groups: Vec<String>,
+    /// A rule's group, a target group's load balancer, or what an interface is attached to.
+    pub parent: Option<String>,
+    /// The state of each registered target.
+    pub health: Vec<String>,
+    pub protected: bool,
+    pub endpoint_service: bool,
+    /// How long a load balancer's interface outlives it, if not as long as the account's do.
+    pub linger: Option<Duration>,
+    pub requester_managed: bool,
+    /// Listed only for those who ask for managed resources.
+    pub hidden: bool,
+    pub egress: bool,
+    pub port: u16,
+    pub cidr: Option<String>,
+    /// In the future for an interface that lingers.
+    pub gone_at: Option<Instant>,
+    /// A call named it, as opposed to its going with something else.
+    pub removed_by_call: bool,
+}
+
+impl Resource {
+    pub fn new(kind: Type, vpc: &str) -> Self {
+        let created = Timestamp::from_second(1_709_283_600).expect("a date in 2024");
+        Self { kind, vpc: Some(vpc.into()), created, port: 443, ..Self::default() }
+    }
+
+    pub fn tag(mut self, key: &str, value: &str) -> Self {
+        self.tags.insert(key.into(), value.into());
+        self
+    }
+
+    pub fn named(self, name: &str) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    pub fn described(self, description: &str) -> Self {
+        Self { description: description.into(), ..self }
+    }
+
+    pub fn in_state(self, state: &str) -> Self {
+        Self { state: state.into(), ..self }
+    }
+
+    pub fn using(mut self, group: &str) -> Self {
+        self.groups.push(group.into());
+        self
+    }
+
+    pub fn under(self, parent: &str) -> Self {
+        Self { parent: Some(parent.into()), ..self }
+    }
+
+    pub fn is_balancer(&self) -> bool {
+        matches!(self.kind, Type::Classic | Type::Application | Type::Network)
+    }
+
+    pub fn exists(&self) -> bool {
+        self.gone_at.is_none_or(|gone| gone > Instant::now())
+    }
+}
+
+pub struct Account {
+    pub number: String,
+    pub region: String,
+    /// How long a deleted load balancer's interface stays.
+    pub linger: Duration,
+    /// How long a target group stays in use after its load balancer's deletion.
+    pub target_group_lag: Duration,
+    /// How long listings go on showing what was deleted.
+    pub read_lag: Duration,
+    /// Everything that ever was, by serial number.
+    resources: Vec<Resource>,
+    by_id: HashMap<String, usize>,
+    /// The resources that have an id as their parent or among their groups.
+    dependants: HashMap<String, Vec<usize>>,
+    by_type: BTreeMap<Type, Vec<usize>>,
+}
+
+impl Account {
+    pub(super) fn new(number: &str, region: &str) -> Self {
+        let (linger, target_group_lag, read_lag, resources, by_id, dependants, by_type) = Default::default();
+        Self {
+            number: number.into(),
+            region: region.into(),
+            linger,
+            target_group_lag,
+            read_lag,
+            resources,
+            by_id,
+            dependants,
+            by_type,
+        }
+    }
+
+    /// Gives the resource an id, and a load balancer its interface.
+    pub fn add(&mut self, mut resource: Resource) -> String {
+        let serial = self.resources.len();
+        // Scrambled, so that ids do not all look alike.
+        let hex = format!("{:016x}", (serial as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        if resource.name.is_empty() {
+            resource.name = format!("a{hex}");
+        }
+        let arn = |path| {
+            format!("arn:aws:elasticloadbalancing:{}:{}:{path}/{}/{hex}", self.region, self.number, resource.name)
+        };
+        resource.id = match resource.kind {
+            Type::Classic => resource.name.clone(),
+            Type::Application => arn("loadbalancer/app"),
+            Type::Network => arn("loadbalancer/net"),
+            Type::TargetGroup => arn("targetgroup"),
+            Type::Group => format!("sg-0{hex}"),
+            Type::Rule => format!("sgr-0{hex}"),
+            Type::Interface => format!("eni-0{hex}"),
+            Type::Instance => format!("i-0{hex}"),
+            Type::Endpoint => format!("vpce-0{hex}"),
+            Type::NatGateway => format!("nat-0{hex}"),
+            Type::Eks => format!("cluster/{}", resource.name),
+        };
+        let id = resource.id.clone();
+        let interface = resource.is_balancer().then(|| Resource {
+            description: format!("ELB {}", id.rsplit(":loadbalancer/").next().unwrap_or_default()),
+            groups: resource.groups.clone(),
+            requester_managed: true,
+            ..Resource::new(Type::Interface, resource.vpc.as_deref().unwrap_or_default()).under(&id)
+        });
+        for needed in resource.groups.iter().chain(&resource.parent) {
+            self.dependants.entry(needed.clone()).or_default().push(serial);
+        }
+        self.by_id.insert(id.clone(), serial);
+        self.by_type.entry(resource.kind).or_default().push(serial);
+        self.resources.push(Resource { serial, ..resource });
+        interface.map(|interface| self.add(interface));
+        id
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Resource> {
+        self.ever(id).filter(|resource| resource.exists())
+    }
+
+    /// The latest resource with this id, gone or not.
+    pub fn ever(&self, id: &str) -> Option<&Resource> {
+        self.by_id.get(id).map(|serial| &self.resources[*serial])
+    }
+
+    /// Its groups and parent must stay as they are.
+    pub fn edit(&mut self, id: &str) -> &mut Resource {
+        &mut self.resources[self.by_id[id]]
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Resource> {
+        self.resources.iter().filter(|resource| resource.exists())
+    }
+
+    /// What a listing of these types shows, oldest first.
+    pub fn listed(&self, types: &[Type]) -> Vec<&Resource> {
+        let now = Instant::now();
+        let serials = types.iter().filter_map(|kind| self.by_type.get(kind)).flatten();
+        let is_shown = |r: &&Resource| {
+            r.gone_at.is_none_or(|gone| gone > now || gone + self.read_lag > now && self.by_id[&r.id] == r.serial)
+        };
+        let mut shown: Vec<&Resource> = serials.map(|serial| &self.resources[*serial]).filter(is_shown).collect();
+        shown.sort_by_key(|resource| resource.serial);
+        shown
+    }
+
+    /// What exists and has `id` as its parent or among its groups.
+    pub fn dependants(&self, id: &str) -> impl Iterator<Item = &Resource> {
+        self.dependants.get(id).into_iter().flatten().map(|serial| &self.resources[*serial]).filter(|r| r.exists())
+    }
+
+    pub fn children(&self, id: &str, kind: Type) -> Vec<&Resource> {
+        self.dependants(id).filter(|r| r.kind == kind && r.parent.as_deref() == Some(id)).collect()
+    }
+
+    /// The ids that calls have removed.
+    pub fn removed(&self) -> BTreeSet<String> {
+        self.resources.iter().filter(|resource| resource.removed_by_call).map(|resource| resource.id.clone()).collect()
+    }
+
+    /// Deletes as AWS would, or gives its error code.
+    pub fn delete(&mut self, id: &str) -> Result<(), &'static str> {
+        let Some(resource) = self.get(id) else { return Ok(()) };
+        let parent = resource.parent.as_deref().and_then(|parent| self.ever(parent));
+        let is_listened_to =
+            || parent.is_some_and(|b| b.gone_at.is_none_or(|at| at + self.target_group_lag > Instant::now()));
+        let is_needed = || self.dependants(id).any(|r| r.kind != Type::Rule || r.parent.as_deref() != Some(id));
+        match resource.kind {
+            Type::Application | Type::Network if resource.protected => return Err("OperationNotPermitted"),
+            Type::Application | Type::Network if resource.endpoint_service => return Err("ResourceInUse"),
+            Type::TargetGroup if is_listened_to() => return Err("ResourceInUse"),
+            Type::Group if resource.name == "default" => return Err("CannotDelete"),
+            Type::Group if is_needed() => return Err("DependencyViolation"),
+            Type::Interface if resource.requester_managed => return Err("OperationNotPermitted"),
+            Type::Interface if parent.is_some_and(Resource::exists) => return Err("InvalidParameterValue"),
+            _ => {}
+        }
+        self.edit(id).removed_by_call = true;
+        self.vanish(id);
+        Ok(())
+    }
+
+    /// Removes it behind everyone's back.
+    pub fn vanish(&mut self, id: &str) {
+        let (now, linger) = (Instant::now(), self.edit(id).linger.unwrap_or(self.linger));
+        self.edit(id).gone_at = Some(now);
+        let interfaces = if self.edit(id).is_balancer() { self.children(id, Type::Interface) } else { Vec::new() };
+        let rules = self.children(id, Type::Rule).into_iter().map(|rule| (rule.serial, now));
+        let going: Vec<_> =
+            interfaces.into_iter().map(|interface| (interface.serial, now + linger)).chain(rules).collect();
+        for (serial, at) in going {
+            self.resources[serial].gone_at.get_or_insert(at);
+        }
+    }
+}

@@ -1,0 +1,159 @@
+use serde_json::{Value, json};
+
+use super::{Answer, Refusal, each, page, require};
+use crate::sandbox::{Account, REGION, Request, Resource, Type};
+
+pub fn answer(account: &mut Account, operation: &str, request: &Request) -> Answer {
+    let describe = |kind, field: &str, render: fn(&Account, &Resource) -> Value| {
+        let (resources, token) = select(account, request, kind)?;
+        Ok(json!({ field: each(resources, |resource| render(account, resource)), "nextToken": token }))
+    };
+    match operation {
+        "DescribeSecurityGroups" => describe(Type::Group, "securityGroupInfo", group),
+        "DescribeSecurityGroupRules" => describe(Type::Rule, "securityGroupRuleSet", rule),
+        "DescribeNetworkInterfaces" => describe(Type::Interface, "networkInterfaceSet", interface),
+        "DescribeInstances" => describe(
+            Type::Instance,
+            "reservationSet",
+            |_, i| json!({ "instancesSet": [{ "instanceId": i.id, "vpcId": i.vpc, "instanceState": { "name": i.state }, "tagSet": tags(i) }] }),
+        ),
+        "DescribeVpcEndpoints" => describe(Type::Endpoint, "vpcEndpointSet", |account, e| {
+            let interfaces = each(account.children(&e.id, Type::Interface), |interface| json!(interface.id));
+            json!({ "vpcEndpointId": e.id, "serviceName": e.name, "state": "available", "networkInterfaceIdSet": interfaces, "tagSet": tags(e) })
+        }),
+        "DescribeNatGateways" => describe(Type::NatGateway, "natGatewaySet", |account, nat| {
+            let addresses = each(account.children(&nat.id, Type::Interface), |i| json!({ "networkInterfaceId": i.id }));
+            json!({ "natGatewayId": nat.id, "state": "available", "natGatewayAddressSet": addresses, "tagSet": tags(nat) })
+        }),
+        "DescribeVpcEndpointServiceConfigurations" => {
+            let backends = account.all().filter(|resource| resource.endpoint_service).collect();
+            Ok(json!({ "serviceConfigurationSet": each(backends, |balancer| {
+                json!({ "serviceId": format!("vpce-svc-{:017x}", balancer.serial), "networkLoadBalancerArnSet": [balancer.id] })
+            })}))
+        }
+        "DescribeRegions" => Ok(json!({ "regionInfo": [{ "regionName": REGION }, { "regionName": "eu-west-1" }] })),
+        "DeleteSecurityGroup" => remove(account, request, "InvalidGroup.NotFound"),
+        "DeleteNetworkInterface" => remove(account, request, "InvalidNetworkInterfaceID.NotFound"),
+        "RevokeSecurityGroupIngress" | "RevokeSecurityGroupEgress" => {
+            let holder = account.get(request.text("GroupId")).ok_or(Refusal("InvalidGroup.NotFound"))?;
+            require(!request.removes().is_empty(), "InvalidRequest")?;
+            let fits = |rule: &Resource| {
+                rule.parent.as_ref() == Some(&holder.id) && rule.egress == operation.ends_with("Egress")
+            };
+            let missing = "InvalidSecurityGroupRuleId.NotFound";
+            require(request.removes().iter().all(|id| account.get(id).is_some_and(fits)), missing)?;
+            remove(account, request, missing)
+        }
+        _ => Err(Refusal("InvalidAction")),
+    }
+}
+
+fn remove(account: &mut Account, request: &Request, missing: &'static str) -> Answer {
+    for id in request.removes() {
+        require(account.get(id).is_some(), missing)?;
+        account.delete(id).map_err(Refusal)?;
+    }
+    Ok(json!({ "return": true }))
+}
+
+fn select<'a>(
+    account: &'a Account,
+    request: &Request,
+    kind: Type,
+) -> Result<(Vec<&'a Resource>, Option<String>), Refusal> {
+    let size = request.text("MaxResults").parse().ok();
+    require(size.is_none_or(|size| (5..=1000).contains(&size)), "InvalidParameterValue")?;
+    let filters: Vec<(&str, Vec<&str>)> = (1..)
+        .map_while(|n| {
+            Some((request.params[format!("Filter.{n}.Name")].as_str()?, request.list(&format!("Filter.{n}.Value"))))
+        })
+        .collect();
+    require(filters.iter().map(|(_, values)| values.len()).sum::<usize>() <= 200, "FilterLimitExceeded")?;
+    let mut resources = account.listed(&[kind]);
+    resources.retain(|resource| !resource.hidden || request.text("IncludeManagedResources") == "true");
+    for (name, patterns) in filters {
+        require(values_for(account, &Resource::new(kind, ""), name).is_some(), "InvalidParameterValue")?;
+        let is_wanted = |value: &&str| patterns.iter().any(|pattern| matches(pattern.as_bytes(), value.as_bytes()));
+        resources
+            .retain(|resource| values_for(account, resource, name).is_some_and(|values| values.iter().any(is_wanted)));
+    }
+    Ok(page(resources, request.text("NextToken"), size.unwrap_or(usize::MAX)))
+}
+
+/// What a filter compares, or `None` if this type has no such filter.
+fn values_for<'a>(account: &Account, resource: &'a Resource, filter: &str) -> Option<Vec<&'a str>> {
+    Some(match (resource.kind, filter) {
+        (Type::Rule, "group-id") => Vec::from_iter(resource.parent.as_deref()),
+        (Type::Rule, "security-group-rule-id") | (Type::Group, "group-id") => vec![&resource.id],
+        (_, tag) if tag.starts_with("tag:") => Vec::from_iter(resource.tags.get(&tag[4..]).map(String::as_str)),
+        (Type::Rule, _) => return None,
+        (_, "vpc-id") => Vec::from_iter(resource.vpc.as_deref()),
+        (_, "tag-key") => resource.tags.keys().map(String::as_str).collect(),
+        (Type::Interface, "group-id") => resource.groups.iter().map(String::as_str).collect(),
+        (Type::Interface, "description") => vec![&resource.description],
+        (Type::Interface, "status") => vec![status(account, resource)],
+        (Type::Instance, "instance-state-name") => vec![&resource.state],
+        _ => return None,
+    })
+}
+
+/// `*` and `?` are wildcards, and a backslash escapes.
+fn matches(pattern: &[u8], text: &[u8]) -> bool {
+    match (pattern, text) {
+        ([], _) => text.is_empty(),
+        ([b'*', rest @ ..], _) => (0..=text.len()).any(|skipped| matches(rest, &text[skipped..])),
+        ([b'?', rest @ ..], [_, text @ ..]) => matches(rest, text),
+        ([b'\\', wanted, rest @ ..] | [wanted, rest @ ..], [found, text @ ..]) => {
+            wanted == found && matches(rest, text)
+        }
+        _ => false,
+    }
+}
+
+fn tags(resource: &Resource) -> Value {
+    resource.tags.iter().map(|(key, value)| json!({ "key": key, "value": value })).collect()
+}
+
+fn description(rule: &Resource) -> Option<&String> {
+    Some(&rule.description).filter(|description| !description.is_empty())
+}
+
+fn group(account: &Account, group: &Resource) -> Value {
+    let permissions = |egress| {
+        let rules = account.children(&group.id, Type::Rule).into_iter().filter(|rule| rule.egress == egress);
+        each(rules.collect(), |rule| {
+            let groups: Value = rule.groups.iter().map(|id| json!({ "groupId": id })).collect();
+            let ranges: Value =
+                rule.cidr.iter().map(|cidr| json!({ "cidrIp": cidr, "description": description(rule) })).collect();
+            json!({ "ipProtocol": "tcp", "fromPort": rule.port, "toPort": rule.port, "groups": groups, "ipRanges": ranges })
+        })
+    };
+    json!({
+        "groupId": group.id, "groupName": group.name, "groupDescription": group.description, "vpcId": group.vpc,
+        "tagSet": tags(group), "ipPermissions": permissions(false), "ipPermissionsEgress": permissions(true),
+    })
+}
+
+fn rule(_: &Account, rule: &Resource) -> Value {
+    json!({
+        "securityGroupRuleId": rule.id, "groupId": rule.parent, "isEgress": rule.egress, "ipProtocol": "tcp",
+        "fromPort": rule.port, "toPort": rule.port, "cidrIpv4": rule.cidr, "description": description(rule),
+        "referencedGroupInfo": rule.groups.first().map(|id| json!({ "groupId": id })), "tagSet": tags(rule),
+    })
+}
+
+/// A deleted load balancer's interface shows as available.
+fn status(account: &Account, interface: &Resource) -> &'static str {
+    let is_attached = interface.parent.as_ref().is_some_and(|id| account.ever(id).is_none_or(Resource::exists));
+    if is_attached { "in-use" } else { "available" }
+}
+
+fn interface(account: &Account, interface: &Resource) -> Value {
+    let groups: Value = interface.groups.iter().map(|id| json!({ "groupId": id })).collect();
+    let instance = interface.parent.as_ref().filter(|id| id.starts_with("i-") && account.get(id).is_some());
+    json!({
+        "networkInterfaceId": interface.id, "vpcId": interface.vpc, "description": interface.description,
+        "status": status(account, interface), "requesterManaged": interface.requester_managed, "interfaceType": "interface",
+        "groupSet": groups, "tagSet": tags(interface), "attachment": instance.map(|id| json!({ "instanceId": id })),
+    })
+}

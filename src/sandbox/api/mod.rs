@@ -1,0 +1,88 @@
+//! What each call does. The small services are here, the large ones in a file each.
+
+mod ec2;
+mod elb;
+mod sqs;
+
+use serde_json::{Value, json};
+
+use super::wire::ASSUMED_KEY;
+use super::{DEAD_LETTERS, REQUESTS, Request, Resource, World, queue_url};
+
+/// An AWS error code.
+pub struct Refusal(pub &'static str);
+
+pub type Answer = Result<Value, Refusal>;
+
+pub fn answer(world: &mut World, request: &Request) -> Answer {
+    let (service, operation) = request.call.split_once(':').unwrap_or_default();
+    let now = world.now();
+    let account = world.account(&request.account, &request.region);
+    match (service, operation) {
+        ("ec2", _) => ec2::answer(account, operation, request),
+        ("elb", _) => elb::classic(account, operation, request),
+        ("elbv2", _) => elb::v2(account, operation, request),
+        ("sqs", _) => sqs::answer(world, operation, request),
+        ("eks", _) => {
+            let name = request.text("name");
+            let is_legal = |(at, c): (usize, char)| c.is_ascii_alphanumeric() || at > 0 && "-_".contains(c);
+            require(name.len() <= 100 && name.char_indices().all(is_legal), "InvalidParameterException")?;
+            let cluster = account.get(&format!("cluster/{name}")).ok_or(Refusal("ResourceNotFoundException"))?;
+            Ok(json!({ "cluster": {
+                "name": name, "status": cluster.state, "createdAt": cluster.created.as_duration().as_secs_f64(),
+                "resourcesVpcConfig": { "vpcId": cluster.vpc },
+            }}))
+        }
+        ("sts", "GetCallerIdentity") => {
+            Ok(json!({ "Account": request.account, "Arn": format!("arn:aws:iam::{}:user/sandbox", request.account) }))
+        }
+        ("sts", "AssumeRole") => Ok(json!({ "Credentials": {
+            "AccessKeyId": format!("{ASSUMED_KEY}{}", request.text("RoleArn").split(':').nth(4).unwrap_or_default()),
+            "SecretAccessKey": "simulated", "SessionToken": "simulated",
+            "Expiration": now + jiff::SignedDuration::from_hours(1),
+        }})),
+        ("states", "SendTaskSuccess" | "SendTaskFailure") => {
+            require(
+                request.text("output").len() <= 262_144 && request.text("cause").len() <= 32_768,
+                "ValidationException",
+            )?;
+            require(!world.tasks.contains_key(request.text("taskToken")), "TaskTimedOut")?;
+            world.tasks.insert(request.text("taskToken").into(), request.params.clone());
+            Ok(json!({}))
+        }
+        ("events", "PutEvents") => {
+            let put = |entry: &Value| match world.failing_entries.pop() {
+                Some(code) => json!({ "ErrorCode": code }),
+                None => {
+                    world.events.push(entry.clone());
+                    json!({ "EventId": world.events.len().to_string() })
+                }
+            };
+            let entries: Vec<Value> = request.params["Entries"].as_array().into_iter().flatten().map(put).collect();
+            let failed = entries.iter().filter(|entry| entry.get("ErrorCode").is_some()).count();
+            Ok(json!({ "FailedEntryCount": failed, "Entries": entries }))
+        }
+        ("cloudformation", "DescribeStacks") => {
+            require(request.text("StackName") == "cluster-sweeper", "ValidationError")?;
+            let outputs = [("RequestQueueUrl", REQUESTS), ("DeadLetterQueueUrl", DEAD_LETTERS)];
+            let outputs = outputs.map(|(key, queue)| json!({ "OutputKey": key, "OutputValue": queue_url(queue) }));
+            Ok(json!({ "Stacks": [{ "Outputs": outputs }] }))
+        }
+        _ => Err(Refusal("InvalidAction")),
+    }
+}
+
+fn require(condition: bool, code: &'static str) -> Result<(), Refusal> {
+    if condition { Ok(()) } else { Err(Refusal(code)) }
+}
+
+/// One page, and the token of the next.
+fn page<'a>(all: Vec<&'a Resource>, token: &str, size: usize) -> (Vec<&'a Resource>, Option<String>) {
+    let first = token.parse().unwrap_or(0);
+    let mut rest = all.into_iter().filter(|resource| resource.serial >= first);
+    (rest.by_ref().take(size).collect(), rest.next().map(|next| next.serial.to_string()))
+}
+
+fn each(resources: Vec<&Resource>, render: impl Fn(&Resource) -> Value) -> Value {
+    resources.into_iter().map(render).collect()
+}

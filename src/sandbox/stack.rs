@@ -1,0 +1,166 @@
+//! The deployed stack: Lambda's SQS poller and the hourly schedule, around the real function.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures::future::join_all;
+use serde_json::{Map, Value, json};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::{ACCOUNT, DEAD_LETTERS, Message, REGION, REQUESTS, Sandbox, queue_url};
+use crate::function::Function;
+use crate::settings::Settings;
+
+/// One of Lambda's execution environments.
+#[derive(Default)]
+pub struct Instance(Option<(Function, CancellationToken)>);
+
+pub struct Stack {
+    pub sandbox: Sandbox,
+    pub variables: BTreeMap<&'static str, String>,
+    pub function_arn: String,
+    pub timeout: Duration,
+    pub batch_size: usize,
+    pub window: Duration,
+    pub concurrency: usize,
+    pub visibility: Duration,
+    pub log: Rc<RefCell<Vec<String>>>,
+    /// Held by whichever instance is filling its batch.
+    polling: tokio::sync::Mutex<()>,
+}
+
+impl Stack {
+    /// As the template deploys it, in delete mode.
+    pub fn new(sandbox: &Sandbox) -> Self {
+        let variables = [
+            ("SWEEPER_MODE", "delete".into()),
+            ("SWEEPER_QUEUE_URL", queue_url(REQUESTS)),
+            ("SWEEPER_DEAD_LETTER_QUEUE_URL", queue_url(DEAD_LETTERS)),
+        ];
+        Self {
+            sandbox: sandbox.clone(),
+            variables: variables.into(),
+            function_arn: format!("arn:aws:lambda:{REGION}:{ACCOUNT}:function:cluster-sweeper"),
+            timeout: Duration::from_secs(300),
+            batch_size: 50,
+            window: Duration::from_secs(5),
+            concurrency: 2,
+            visibility: Duration::from_secs(900),
+            log: Rc::default(),
+            polling: Default::default(),
+        }
+    }
+
+    /// Returns the message's id.
+    pub fn send(&self, body: impl ToString) -> String {
+        self.sandbox.world().send(REQUESTS, &body.to_string()).id.clone()
+    }
+
+    /// Every report that was logged, with its message's id.
+    pub fn reports(&self) -> Vec<(String, Value)> {
+        let log = self.log.borrow();
+        let lines =
+            log.iter().filter(|line| line.contains(r#""report":"#)).filter_map(|line| line.parse::<Value>().ok());
+        lines.map(|mut line| (line["messageId"].as_str().unwrap_or_default().into(), line["report"].take())).collect()
+    }
+
+    /// # Panics
+    /// If a setting is bad, or the function misses its deadline.
+    pub async fn invoke(&self, instance: &mut Instance, event: Value) -> Result<Value, String> {
+        let (function, alive) = instance.0.get_or_insert_with(|| self.cold_start());
+        let running = timeout(self.timeout, function.invoke(event, &self.function_arn, self.timeout));
+        let answer = alive.run_until_cancelled(running).await;
+        instance.0.take_if(|_| answer.is_none());
+        answer.ok_or("the function crashed")?.expect("the function missed its deadline")
+    }
+
+    fn cold_start(&self) -> (Function, CancellationToken) {
+        let settings = Settings::read(|name| self.variables.get(name).cloned()).expect("valid settings");
+        let (alive, log) = (CancellationToken::new(), self.log.clone());
+        let cloud = self.sandbox.cloud(settings.api_budget_percent, alive.clone());
+        (Function::new(settings, cloud, move |line| log.borrow_mut().push(line)).expect("a region"), alive)
+    }
+
+    pub async fn run_schedule(&self) -> Result<Value, String> {
+        self.invoke(&mut Instance::default(), json!({ "source": "aws.events", "detail-type": "Scheduled Event" })).await
+    }
+
+    /// Hands over a batch, and deletes the messages that the answer does not list.
+    pub async fn hand_over(&self, instance: &mut Instance, batch: &[Message]) {
+        let Ok(answer) = self.invoke(instance, Self::event(batch)).await else { return };
+        let failures = answer["batchItemFailures"].as_array().expect("a batch response");
+        for message in batch.iter().filter(|message| !failures.iter().any(|f| f["itemIdentifier"] == message.id)) {
+            self.sandbox.world().acknowledge(REQUESTS, &message.receipt());
+        }
+    }
+
+    /// Waits for the next batch and hands it over. Returns false if the queue is empty.
+    pub async fn deliver(&self, instance: &mut Instance) -> bool {
+        let turn = self.polling.lock().await;
+        let mut window_ends = None;
+        loop {
+            let Some(visible) = self.count_visible() else { return false };
+            let tick = Instant::now() + Duration::from_millis(500);
+            if visible == 0 {
+                // Another instance may change a message's visibility meanwhile.
+                sleep_until(tick).await;
+                continue;
+            }
+            let ends = *window_ends.get_or_insert(Instant::now() + self.window);
+            if visible >= self.batch_size || ends <= Instant::now() {
+                break;
+            }
+            sleep_until(tick.min(ends)).await;
+        }
+        let batch = self.sandbox.world().receive(REQUESTS, self.batch_size, self.visibility);
+        drop(turn);
+        if !batch.is_empty() {
+            self.hand_over(instance, &batch).await;
+        }
+        true
+    }
+
+    fn count_visible(&self) -> Option<usize> {
+        let mut world = self.sandbox.world();
+        let queue = world.queue(REQUESTS);
+        (!queue.is_empty()).then(|| queue.iter().filter(|message| message.is_visible()).count())
+    }
+
+    /// Polls until the queue is empty and no more is `expected`.
+    pub async fn run_while(&self, expected: impl Fn() -> bool) {
+        let poll = async |_| {
+            let mut instance = Instance::default();
+            loop {
+                match self.deliver(&mut instance).await {
+                    true => {}
+                    false if expected() => sleep(Duration::from_millis(500)).await,
+                    false => return,
+                }
+            }
+        };
+        join_all((0..self.concurrency).map(poll)).await;
+    }
+
+    pub async fn drain(&self) {
+        self.run_while(|| false).await;
+    }
+
+    pub fn event(batch: &[Message]) -> Value {
+        let record = |message: &Message| {
+            let typed =
+                |(name, value): (&String, _)| (name.clone(), json!({ "dataType": "String", "stringValue": value }));
+            json!({
+                "messageId": message.id, "receiptHandle": message.receipt(), "body": message.body, "eventSource": "aws:sqs",
+                "messageAttributes": message.attributes.iter().map(typed).collect::<Map<_, _>>(),
+                "attributes": {
+                    "SentTimestamp": message.sent.as_millisecond().to_string(),
+                    "ApproximateReceiveCount": message.receives.to_string(),
+                },
+            })
+        };
+        json!({ "Records": batch.iter().map(record).collect::<Value>() })
+    }
+}

@@ -1,0 +1,96 @@
+//! AWS's wire formats: forms and XML for some services, JSON for the others.
+
+use std::fmt::Write;
+
+use quick_xml::escape::escape;
+use serde_json::{Value, json};
+
+use super::api::{Answer, Refusal};
+use super::{ACCOUNT, Request};
+
+/// An assumed role's access key is this, followed by the account.
+pub const ASSUMED_KEY: &str = "ASSUMED";
+
+pub fn decode(http: &http::Request<Vec<u8>>) -> Option<Request> {
+    let header = |name| http.headers().get(name).and_then(|value| value.to_str().ok());
+    let scope: Vec<&str> = header("authorization")?.split_once("Credential=")?.1.split('/').collect();
+    let [key, _date, region, service, ..] = scope[..] else { return None };
+    let (operation, params) = if service == "eks" {
+        ("DescribeCluster".to_owned(), json!({ "name": http.uri().path().strip_prefix("/clusters/")? }))
+    } else if let Some(target) = header("x-amz-target") {
+        (target.rsplit('.').next()?.to_owned(), serde_json::from_slice(http.body()).ok()?)
+    } else {
+        let form: Value = form_urlencoded::parse(http.body()).collect();
+        (form["Action"].as_str()?.to_owned(), form)
+    };
+    let service = match service {
+        "elasticloadbalancing" if params["Version"] == "2012-06-01" => "elb",
+        "elasticloadbalancing" => "elbv2",
+        other => other,
+    };
+    let account = key.strip_prefix(ASSUMED_KEY).unwrap_or(ACCOUNT).into();
+    Some(Request { account, region: region.into(), call: format!("{service}:{operation}").into(), params })
+}
+
+pub fn not_understood() -> http::Response<String> {
+    respond(400, None, "This is cluster-sweeper's simulated AWS account. It takes signed AWS API calls.\n".into())
+}
+
+pub fn encode(request: &Request, answer: Answer) -> http::Response<String> {
+    let (service, operation) = request.call.split_once(':').unwrap_or_default();
+    let speaks_json = matches!(service, "sqs" | "eks" | "states" | "events");
+    match answer {
+        Ok(value) if speaks_json => respond(200, None, value.to_string()),
+        Ok(value) if service == "ec2" => respond(200, None, xml(&format!("{operation}Response"), &value, "item")),
+        Ok(value) => {
+            let result = json!({ format!("{operation}Result"): value });
+            respond(200, None, xml(&format!("{operation}Response"), &result, "member"))
+        }
+        Err(Refusal(code)) => {
+            let status = match code {
+                "InternalError" | "InternalFailure" => 500,
+                "ServiceUnavailable" | "RequestLimitExceeded" => 503,
+                "ResourceNotFoundException" => 404,
+                _ => 400,
+            };
+            let error = json!({ "Error": { "Code": code, "Message": code } });
+            match service {
+                "sqs" if code == "QueueDoesNotExist" => {
+                    let legacy = ("x-amzn-query-error", "AWS.SimpleQueueService.NonExistentQueue;Sender");
+                    respond(status, Some(legacy), json!({ "__type": code }).to_string())
+                }
+                _ if speaks_json => {
+                    respond(status, Some(("x-amzn-errortype", code)), json!({ "__type": code }).to_string())
+                }
+                "ec2" => respond(status, None, xml("Response", &json!({ "Errors": error }), "")),
+                _ => respond(status, None, xml("ErrorResponse", &error, "")),
+            }
+        }
+    }
+}
+
+fn respond(status: u16, header: Option<(&str, &str)>, body: String) -> http::Response<String> {
+    let response =
+        header.into_iter().fold(http::Response::builder(), |response, (name, value)| response.header(name, value));
+    response.status(status).body(body).expect("a valid status and header")
+}
+
+fn xml(name: &str, value: &Value, list_entry: &str) -> String {
+    let mut text = String::new();
+    write_element(&mut text, name, value, list_entry);
+    text
+}
+
+fn write_element(out: &mut String, name: &str, value: &Value, list_entry: &str) {
+    if value.is_null() {
+        return;
+    }
+    let _ = write!(out, "<{name}>");
+    match value {
+        Value::Object(fields) => fields.iter().for_each(|(name, value)| write_element(out, name, value, list_entry)),
+        Value::Array(entries) => entries.iter().for_each(|value| write_element(out, list_entry, value, list_entry)),
+        Value::String(text) => out.push_str(&escape(text.as_str())),
+        other => out.push_str(&other.to_string()),
+    }
+    let _ = write!(out, "</{name}>");
+}

@@ -1,0 +1,199 @@
+//! All of the simulated AWS, its log of calls, and the faults that can be injected.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::api::{self, Answer, Refusal};
+use super::limits::Limits;
+use super::{ACCOUNT, Account, DEAD_LETTERS, Message, REGION, REPLIES, REQUESTS};
+use crate::time::Clock;
+
+pub struct Request {
+    pub account: String,
+    pub region: String,
+    /// `service:Operation`, where the load balancing APIs are `elb` and `elbv2`.
+    pub call: Arc<str>,
+    /// A JSON body, or a form's fields.
+    pub params: Value,
+}
+
+impl Request {
+    pub fn text(&self, name: &str) -> &str {
+        self.params[name].as_str().unwrap_or_default()
+    }
+
+    /// A form's `prefix.1`, `prefix.2` and so on.
+    pub fn list(&self, prefix: &str) -> Vec<&str> {
+        (1..).map_while(|n| self.params[format!("{prefix}.{n}")].as_str()).collect()
+    }
+
+    pub fn queue(&self) -> &str {
+        self.text("QueueUrl").rsplit('/').next().unwrap_or_default()
+    }
+
+    /// The resources that it would delete or revoke.
+    pub fn removes(&self) -> Vec<&str> {
+        let named = |name| vec![self.text(name)];
+        match &*self.call {
+            "elb:DeleteLoadBalancer" => named("LoadBalancerName"),
+            "elbv2:DeleteLoadBalancer" => named("LoadBalancerArn"),
+            "elbv2:DeleteTargetGroup" => named("TargetGroupArn"),
+            "ec2:DeleteSecurityGroup" => named("GroupId"),
+            "ec2:DeleteNetworkInterface" => named("NetworkInterfaceId"),
+            call if call.starts_with("ec2:Revoke") => self.list("SecurityGroupRuleId"),
+            _ => Vec::new(),
+        }
+    }
+
+    pub(super) fn long_poll(&self) -> Duration {
+        Duration::from_secs(self.params["WaitTimeSeconds"].as_u64().unwrap_or(0).min(20))
+    }
+}
+
+/// An entry of the log.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub name: Arc<str>,
+    pub at: Instant,
+    pub throttled: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    /// Refused with this code.
+    Error(&'static str),
+    /// Carried out, but the connection breaks.
+    LostAnswer,
+    /// Neither carried out nor answered.
+    Hang,
+    /// The caller's process dies, before or after the call takes effect.
+    Crash { after_effect: bool },
+    /// The caller's code panics.
+    Panic,
+}
+
+type Hook = Box<dyn FnMut(&Request, &mut World) -> Option<Fault> + Send>;
+
+pub struct World {
+    pub clock: Clock,
+    pub latency: Duration,
+    pub rate_limited: bool,
+    /// The request queue's `maxReceiveCount`.
+    pub redrive_after: u32,
+    pub calls: Vec<Call>,
+    pub queues: BTreeMap<String, Vec<Message>>,
+    /// Each Step Functions task's first answer, by token.
+    pub tasks: BTreeMap<String, Value>,
+    /// The details that reached the event bus.
+    pub events: Vec<Value>,
+    /// The error codes for the next `PutEvents` entries.
+    pub failing_entries: Vec<&'static str>,
+    pub(super) messages_sent: usize,
+    accounts: BTreeMap<(String, String), (Account, Limits)>,
+    hooks: Vec<Hook>,
+}
+
+impl World {
+    pub(super) fn new(clock: Clock, latency: Duration) -> Self {
+        Self {
+            clock,
+            latency,
+            rate_limited: true,
+            redrive_after: 1000,
+            calls: Vec::new(),
+            queues: [REQUESTS, DEAD_LETTERS, REPLIES].into_iter().map(|name| (name.into(), Vec::new())).collect(),
+            tasks: BTreeMap::new(),
+            events: Vec::new(),
+            failing_entries: Vec::new(),
+            messages_sent: 0,
+            accounts: BTreeMap::new(),
+            hooks: Vec::new(),
+        }
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+
+    fn place(&mut self, number: &str, region: &str) -> &mut (Account, Limits) {
+        self.accounts
+            .entry((number.into(), region.into()))
+            .or_insert_with(|| (Account::new(number, region), Limits::default()))
+    }
+
+    pub fn account(&mut self, number: &str, region: &str) -> &mut Account {
+        &mut self.place(number, region).0
+    }
+
+    pub fn home(&mut self) -> &mut Account {
+        self.account(ACCOUNT, REGION)
+    }
+
+    /// How many logged calls have `part` in their name.
+    pub fn count(&self, part: &str) -> usize {
+        self.calls.iter().filter(|call| call.name.contains(part)).count()
+    }
+
+    /// Runs before every call. The first fault that a hook returns happens.
+    pub fn hook(&mut self, hook: impl FnMut(&Request, &mut World) -> Option<Fault> + Send + 'static) {
+        self.hooks.push(Box::new(hook));
+    }
+
+    /// The next `times` calls that have `part` in their name meet the fault.
+    pub fn fail(&mut self, part: &'static str, fault: Fault, mut times: usize) {
+        self.hook(move |request, _| {
+            times = times.checked_sub(usize::from(request.call.contains(part)))?;
+            request.call.contains(part).then_some(fault)
+        });
+    }
+
+    /// Changes the home account just before the first call that has `part` in its name.
+    pub fn before(&mut self, part: &'static str, change: impl FnOnce(&mut Account) + Send + 'static) {
+        let mut change = Some(change);
+        self.hook(move |request, world| {
+            change.take_if(|_| request.call.contains(part))?(world.home());
+            None
+        });
+    }
+
+    pub fn clear_hooks(&mut self) {
+        self.hooks.clear();
+    }
+
+    /// Logs a call, and says whether the rate limits let it through.
+    pub fn admit(&mut self, account: &str, region: &str, call: &Arc<str>) -> bool {
+        let throttled = self.rate_limited && !self.place(account, region).1.admit(call);
+        self.calls.push(Call { name: call.clone(), at: Instant::now(), throttled });
+        !throttled
+    }
+
+    /// Takes from the home account's rate limits without being logged, as a bystander does.
+    pub fn admit_bystander(&mut self, call: &str) -> bool {
+        self.place(ACCOUNT, REGION).1.admit(call)
+    }
+
+    pub(super) fn would_receive_nothing(&self, request: &Request) -> bool {
+        self.queues.get(request.queue()).is_some_and(|queue| !queue.iter().any(Message::is_visible))
+    }
+
+    pub(super) fn handle(&mut self, request: &Request) -> (Answer, Option<Fault>) {
+        if !self.admit(&request.account, &request.region, &request.call) {
+            let code = if request.call.starts_with("ec2:") { "RequestLimitExceeded" } else { "ThrottlingException" };
+            return (Err(Refusal(code)), None);
+        }
+        let mut hooks = std::mem::take(&mut self.hooks);
+        let fault = hooks.iter_mut().find_map(|hook| hook(request, self));
+        self.hooks.splice(..0, hooks);
+        let answer = match fault {
+            None | Some(Fault::LostAnswer | Fault::Crash { after_effect: true }) => api::answer(self, request),
+            Some(Fault::Error(code)) => Err(Refusal(code)),
+            Some(_) => Ok(Value::Null),
+        };
+        (answer, fault)
+    }
+}

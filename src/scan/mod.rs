@@ -1,0 +1,115 @@
+//! Observing: every read of an account, shared by all the clusters that are swept there together.
+
+mod balancers;
+mod holds;
+mod liveness;
+mod memory;
+mod network;
+mod tags;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::time::Duration;
+
+use itertools::Itertools;
+use tokio::time::Instant;
+
+use crate::aws::{self, Aws};
+use crate::inventory::{Identity, Inventory, Kind};
+use crate::plan::{Plan, Target};
+use crate::time::Clock;
+pub use holds::Depth;
+pub use liveness::signs_of_life;
+pub use memory::Memory;
+
+/// Reads in flight at once. The pacer, not this, sets the rate.
+const CONCURRENT_READS: usize = 8;
+/// Evidence older than this is read again before it justifies a change.
+const FRESH_FOR: Duration = Duration::from_secs(30);
+
+/// Which reads can change a plan.
+pub struct Interest<'a> {
+    /// Each target, with its plan so far.
+    pub targets: Vec<(&'a Target, &'a Plan)>,
+    /// Every cluster is of interest, as when looking for orphans.
+    pub everything: bool,
+}
+
+/// The VPCs that the targets name, unless one of them names none.
+fn vpcs_of<'a>(targets: impl IntoIterator<Item = &'a Target>) -> Option<Vec<String>> {
+    let vpcs: Option<BTreeSet<String>> = targets.into_iter().map(|target| target.vpc.clone()).collect();
+    vpcs.map(|vpcs| vpcs.into_iter().collect_vec())
+}
+
+impl Interest<'_> {
+    fn targets(&self) -> impl Iterator<Item = &Target> {
+        self.targets.iter().map(|(target, _)| *target)
+    }
+
+    fn vpcs(&self) -> Option<Vec<String>> {
+        vpcs_of(self.targets()).filter(|vpcs| !vpcs.is_empty())
+    }
+}
+
+pub struct Scanner<'a> {
+    aws: &'a Aws,
+    clock: Clock,
+    memory: &'a Memory,
+    pub inventory: Inventory,
+    tags_read: HashMap<String, Instant>,
+    /// When groups, rules and interfaces were read, unless something has happened since.
+    network_read: Option<Instant>,
+    /// What we removed. Listings lag, and may go on showing it.
+    removed: HashSet<Identity>,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(aws: &'a Aws, clock: Clock, memory: &'a Memory) -> Self {
+        let (inventory, tags_read, removed) = Default::default();
+        Self { aws, clock, memory, inventory, tags_read, network_read: None, removed }
+    }
+
+    /// Reads every cluster's resources, in one VPC or in all.
+    pub async fn survey(aws: &'a Aws, clock: Clock, memory: &'a Memory, vpc: Option<&str>) -> aws::Result<Self> {
+        let (place, no_plan) = (Target { vpc: vpc.map(str::to_owned), ..Target::default() }, Plan::default());
+        let mut scanner = Self::new(aws, clock, memory);
+        scanner.scan(&Interest { targets: vec![(&place, &no_plan)], everything: true }).await?;
+        Ok(scanner)
+    }
+
+    /// Lists everything. Rules and interfaces come first, so that a load balancer which they name and the
+    /// listing lacks has really gone.
+    pub async fn scan(&mut self, interest: &Interest<'_>) -> aws::Result<()> {
+        self.read_network(interest).await?;
+        self.read_balancers(interest).await
+    }
+
+    /// Takes note of a removal, so that later plans need no new listing.
+    pub fn forget(&mut self, kind: Kind, id: &str) {
+        let inventory = &mut self.inventory;
+        let created = inventory.balancers.iter().find(|balancer| balancer.id == id).and_then(|b| b.created);
+        self.removed.insert((id.to_owned(), created));
+        match kind {
+            Kind::ClassicLoadBalancer | Kind::LoadBalancer => inventory.balancers.retain(|b| b.id != id),
+            Kind::TargetGroup => inventory.target_groups.retain(|group| group.id != id),
+            Kind::SecurityGroupRule => inventory.rules.retain(|rule| rule.id != id),
+            Kind::NetworkInterface => {
+                inventory.detached_interfaces.retain(|interface| interface.id != id);
+                inventory.group_users.retain(|interface| interface.id != id);
+            }
+            Kind::SecurityGroup => {
+                inventory.groups.remove(id);
+                inventory.rules.retain(|rule| rule.group_id != id);
+            }
+        }
+    }
+
+    /// Whether what we know of a resource is recent enough to remove it on.
+    pub fn is_fresh(&self, kind: Kind, id: &str, as_of: Instant) -> bool {
+        let read = if kind.is_ec2() { self.network_read } else { self.tags_read.get(id).copied() };
+        read.is_some_and(|read| as_of.saturating_duration_since(read) < FRESH_FOR)
+    }
+
+    fn was_removed(&self, id: &str) -> bool {
+        self.removed.contains(&(id.to_owned(), None))
+    }
+}

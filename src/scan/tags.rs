@@ -1,0 +1,44 @@
+//! Reads tags twenty at a time, and recovers a chunk that one vanished resource has failed.
+
+use std::collections::{HashMap, HashSet};
+
+use futures::{StreamExt, TryStreamExt, stream};
+
+use super::CONCURRENT_READS;
+use crate::aws::{self, Aws};
+use crate::inventory::{Kind, Tags};
+
+const CHUNK: usize = 20;
+const PAGE: usize = 400;
+/// Halving a chunk until one missing resource is found takes about this many calls.
+const CALLS_TO_BISECT: usize = 8;
+
+/// The tags of each resource that still exists. `listed` is how many of the kind the region has.
+pub async fn read(aws: &Aws, kind: Kind, ids: Vec<String>, listed: usize) -> aws::Result<HashMap<String, Tags>> {
+    let in_chunks = |ids: &[String]| ids.chunks(CHUNK).map(<[String]>::to_vec).collect::<Vec<_>>();
+    let mut found = HashMap::new();
+    let mut chunks = in_chunks(&ids);
+    let mut listings_left = 2;
+    while !chunks.is_empty() {
+        let read_chunk = async |chunk: Vec<String>| aws.tags(kind, &chunk).await.map(|tags| (chunk, tags));
+        let answers: Vec<_> = stream::iter(chunks).map(read_chunk).buffered(CONCURRENT_READS).try_collect().await?;
+        let mut failed = Vec::new();
+        for (chunk, tags) in answers {
+            match tags {
+                // An answer may leave out a resource that has no tags.
+                Some(tags) => found.extend(chunk.into_iter().map(|id| (id, Tags::new())).chain(tags)),
+                None if chunk.len() > 1 => failed.push(chunk),
+                None => {}
+            }
+        }
+        // A new listing finds every missing resource at once, unless it lags.
+        chunks = if listings_left > 0 && listed.div_ceil(PAGE) < failed.len() * CALLS_TO_BISECT {
+            listings_left -= 1;
+            let present: HashSet<String> = aws.list(kind).await?.into_iter().map(|resource| resource.id).collect();
+            in_chunks(&failed.into_iter().flatten().filter(|id| present.contains(id)).collect::<Vec<_>>())
+        } else {
+            failed.iter().flat_map(|chunk| chunk.chunks(chunk.len().div_ceil(2))).map(<[String]>::to_vec).collect()
+        };
+    }
+    Ok(found)
+}

@@ -1,0 +1,188 @@
+//! The function's environment variables, checked.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use crate::names;
+use crate::plan::{NamePatterns, Policy};
+use crate::request::Scope;
+use crate::text::quoted;
+
+/// Every variable and its default. The two queues have none.
+pub const VARIABLES: [(&str, &str); 14] = [
+    ("SWEEPER_MODE", "report"),
+    ("SWEEPER_QUEUE_URL", ""),
+    ("SWEEPER_DEAD_LETTER_QUEUE_URL", ""),
+    ("SWEEPER_MAX_RECEIVES", "60"),
+    ("SWEEPER_WAIT_SECONDS", "60"),
+    ("SWEEPER_RETRY_HOURS", "24"),
+    ("SWEEPER_CLUSTERS", "*"),
+    ("SWEEPER_PROTECTED_CLUSTERS", ""),
+    ("SWEEPER_MAX_DELETIONS", "1000"),
+    ("SWEEPER_API_BUDGET_PERCENT", "40"),
+    ("SWEEPER_EKS_SCOPE", "controllers"),
+    ("SWEEPER_ACCOUNTS", ""),
+    ("SWEEPER_ROLE_NAME", ""),
+    ("SWEEPER_EVENT_BUS", ""),
+];
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub deletes: bool,
+    pub queue_url: String,
+    pub dead_letter_queue_url: String,
+    pub max_receives: u32,
+    pub wait: Duration,
+    pub retry_for: Duration,
+    pub policy: Policy,
+    pub api_budget_percent: u32,
+    pub eks_scope: Scope,
+    pub other_accounts: Vec<String>,
+    pub role_name: String,
+    pub event_bus: Option<String>,
+    /// The metrics' dimension.
+    pub function_name: String,
+    /// `sam local invoke` makes up the function's ARN.
+    pub runs_locally: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{variable}: {problem}")]
+pub struct BadSetting {
+    variable: &'static str,
+    problem: String,
+}
+
+impl Settings {
+    pub fn read(lookup: impl Fn(&str) -> Option<String>) -> Result<Self, BadSetting> {
+        let variables = Variables(&lookup);
+        let number = |name, range| variables.read(name, |text| number_in(text, range));
+        let other_accounts: Vec<String> =
+            variables.read("SWEEPER_ACCOUNTS", |text| list(text).map(names::account).collect())?;
+        Ok(Self {
+            deletes: variables.read("SWEEPER_MODE", mode_deletes)?,
+            queue_url: variables.read("SWEEPER_QUEUE_URL", required)?,
+            dead_letter_queue_url: variables.read("SWEEPER_DEAD_LETTER_QUEUE_URL", required)?,
+            max_receives: number("SWEEPER_MAX_RECEIVES", 1..=990)?,
+            wait: Duration::from_secs(number("SWEEPER_WAIT_SECONDS", 0..=900)?.into()),
+            retry_for: Duration::from_hours(number("SWEEPER_RETRY_HOURS", 0..=336)?.into()),
+            policy: policy(&lookup)?,
+            api_budget_percent: number("SWEEPER_API_BUDGET_PERCENT", 1..=u32::MAX)?,
+            eks_scope: variables.read("SWEEPER_EKS_SCOPE", str::parse)?,
+            role_name: variables.read("SWEEPER_ROLE_NAME", |text| role_name(text, &other_accounts))?,
+            other_accounts,
+            event_bus: variables.read("SWEEPER_EVENT_BUS", event_bus)?,
+            function_name: lookup("AWS_LAMBDA_FUNCTION_NAME").unwrap_or_else(|| "cluster-sweeper".into()),
+            runs_locally: lookup("AWS_SAM_LOCAL").is_some(),
+        })
+    }
+}
+
+/// The limits on names and deletions, which the command line obeys too.
+pub(crate) fn policy(lookup: &dyn Fn(&str) -> Option<String>) -> Result<Policy, BadSetting> {
+    // Falling back to `*` here would widen what may be deleted.
+    if lookup("SWEEPER_CLUSTERS").is_some_and(|text| list(&text).next().is_none()) {
+        return Err(BadSetting { variable: "SWEEPER_CLUSTERS", problem: "it is empty; * allows every name".into() });
+    }
+    let variables = Variables(lookup);
+    Ok(Policy {
+        allowed: variables.read("SWEEPER_CLUSTERS", |text| NamePatterns::new(list(text)))?,
+        protected: variables.read("SWEEPER_PROTECTED_CLUSTERS", |text| NamePatterns::new(list(text)))?,
+        max_deletions: variables.read("SWEEPER_MAX_DELETIONS", |text| number_in(text, 1..=u32::MAX))? as usize,
+    })
+}
+
+pub(crate) fn from_environment(variable: &str) -> Option<String> {
+    std::env::var_os(variable).map(|value| value.to_string_lossy().into_owned())
+}
+
+struct Variables<'a>(&'a dyn Fn(&str) -> Option<String>);
+
+impl Variables<'_> {
+    fn read<T>(&self, variable: &'static str, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, BadSetting> {
+        let given = self.0(variable).unwrap_or_default();
+        let default = VARIABLES.iter().find(|(name, _)| *name == variable).map_or("", |(_, default)| default);
+        let text = if given.trim().is_empty() { default } else { given.trim() };
+        parse(text).map_err(|problem| BadSetting { variable, problem })
+    }
+}
+
+fn list(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| c == ',' || c.is_whitespace()).filter(|item| !item.is_empty())
+}
+
+fn number_in(text: &str, range: RangeInclusive<u32>) -> Result<u32, String> {
+    let number = text.parse().ok().filter(|number| range.contains(number));
+    number.ok_or_else(|| format!("{} is not a whole number from {} to {}", quoted(text), range.start(), range.end()))
+}
+
+fn mode_deletes(text: &str) -> Result<bool, String> {
+    match text.to_ascii_lowercase().as_str() {
+        "report" => Ok(false),
+        "delete" => Ok(true),
+        _ => Err(format!("{} is not report or delete", quoted(text))),
+    }
+}
+
+fn required(text: &str) -> Result<String, String> {
+    if text.is_empty() { Err("it is not set".into()) } else { Ok(text.into()) }
+}
+
+fn role_name(text: &str, other_accounts: &[String]) -> Result<String, String> {
+    match text.trim_start_matches('/') {
+        "" if other_accounts.is_empty() => Ok(String::new()),
+        "" => Err("it is needed when SWEEPER_ACCOUNTS is set".into()),
+        name if names::made_of(name, "_+=,.@-/") => Ok(name.into()),
+        _ => Err(format!("{} is not a role's name (give the name, not the ARN)", quoted(text))),
+    }
+}
+
+fn event_bus(text: &str) -> Result<Option<String>, String> {
+    match text {
+        "" => Ok(None),
+        name if names::made_of(name, "._-/:") => Ok(Some(name.into())),
+        _ => Err(format!("{} is not an event bus's name or ARN", quoted(text))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(name: &str, value: &str) -> Result<Settings, BadSetting> {
+        Settings::read(|asked| match asked {
+            _ if asked == name => Some(value.into()),
+            "SWEEPER_QUEUE_URL" | "SWEEPER_DEAD_LETTER_QUEUE_URL" => Some("NotARealQueue".into()),
+            _ => None,
+        })
+    }
+
+    #[test]
+    fn a_bad_value_names_its_variable() {
+        for (name, value) in [
+            ("SWEEPER_MODE", "delet"),
+            ("SWEEPER_QUEUE_URL", " "),
+            ("SWEEPER_MAX_RECEIVES", "0"),
+            ("SWEEPER_WAIT_SECONDS", "1m"),
+            ("SWEEPER_RETRY_HOURS", "-1"),
+            ("SWEEPER_CLUSTERS", " , "),
+            ("SWEEPER_PROTECTED_CLUSTERS", "prod-["),
+            ("SWEEPER_PROTECTED_CLUSTERS", "prod-*;staging"),
+            ("SWEEPER_PROTECTED_CLUSTERS", "\"prod-*\""),
+            ("SWEEPER_API_BUDGET_PERCENT", "0"),
+            ("SWEEPER_EKS_SCOPE", "all"),
+            ("SWEEPER_ACCOUNTS", "123"),
+            ("SWEEPER_ROLE_NAME", "arn:aws:iam::111122223333:role/x"),
+        ] {
+            let error = read(name, value).unwrap_err().to_string();
+            assert!(error.starts_with(name), "{name}={value}: {error}");
+        }
+        assert!(read("SWEEPER_ACCOUNTS", "111122223333").unwrap_err().to_string().starts_with("SWEEPER_ROLE_NAME"));
+    }
+
+    #[test]
+    fn only_an_explicit_mode_deletes() {
+        assert!(!read("SWEEPER_MODE", "").unwrap().deletes);
+        assert!(read("SWEEPER_MODE", " Delete\n").unwrap().deletes);
+    }
+}

@@ -1,0 +1,140 @@
+//! From an ending to a status, and from a status to what happens to the message. Pure.
+
+use std::time::Duration;
+
+use super::letter;
+use crate::aws::Attributes;
+use crate::plan::Ending;
+use crate::report::Status;
+
+/// A hold often clears by itself: targets fail their health checks, and Terraform detaches what it manages.
+const PATIENT_DELIVERIES: u32 = 3;
+const LONGEST_DELAY: Duration = Duration::from_secs(300);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Heard {
+    All,
+    /// A finalizer can never be reached.
+    Never,
+    /// A finalizer may be reached later.
+    NotYet,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Disposition {
+    Acknowledge,
+    Redeliver { back_off: bool },
+    DeadLetter { retry: bool },
+}
+
+pub fn status(ending: Ending, is_forecast: bool, receives: u32, max_receives: u32) -> Status {
+    let patient = match ending {
+        _ if is_forecast => Status::Reported,
+        Ending::Held if receives <= PATIENT_DELIVERIES => Status::Waiting,
+        _ => Status::of(ending),
+    };
+    match patient {
+        Status::Waiting if receives < max_receives => Status::Waiting,
+        Status::Waiting if ending == Ending::NodesRemain => Status::Refused,
+        Status::Waiting => Status::Exhausted,
+        other => other,
+    }
+}
+
+/// A retried request reports again only with news, or where the last report never arrived.
+pub fn owes_report(status: Status, attributes: &Attributes) -> bool {
+    let was_heard = attributes.get(letter::STATUS) == Some(&status.name()) && !attributes.contains_key(letter::UNHEARD);
+    // Publishing `ignored` could loop, since reports that are routed back to us are ignored.
+    !matches!(status, Status::Waiting | Status::Ignored) && !was_heard
+}
+
+/// A function in report mode must not let a workflow believe that its cluster was cleaned.
+pub fn task_succeeds(status: Status, asked_for_dry_run: bool) -> bool {
+    status == Status::Clean || status == Status::Reported && asked_for_dry_run
+}
+
+pub fn disposition(status: Status, faulty: bool, heard: Heard) -> Disposition {
+    match (heard, status) {
+        (Heard::NotYet, _) => Disposition::Redeliver { back_off: true },
+        (_, Status::Waiting) => Disposition::Redeliver { back_off: faulty },
+        (Heard::Never, _) | (_, Status::Refused | Status::Invalid) => Disposition::DeadLetter { retry: false },
+        (_, Status::Blocked | Status::Exhausted) => Disposition::DeadLetter { retry: true },
+        (_, Status::Clean | Status::Reported | Status::Ignored | Status::Superseded) => Disposition::Acknowledge,
+    }
+}
+
+/// `jitter` is from 0 to 1.
+pub fn delay(back_off: bool, receives: u32, jitter: f64) -> Duration {
+    let doublings = if back_off { receives.saturating_sub(1).min(4) } else { 0 };
+    (Duration::from_secs_f64(20.0 + 20.0 * jitter) * 2u32.pow(doublings)).min(LONGEST_DELAY)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Disposition::*;
+    use super::*;
+
+    #[test]
+    fn the_delivery_number_decides_when_waiting_ends() {
+        for (ending, receives, expected) in [
+            (Ending::Held, 3, Status::Waiting),
+            (Ending::Held, 4, Status::Blocked),
+            (Ending::Held, 6, Status::Blocked),
+            (Ending::Blocked, 1, Status::Blocked),
+            (Ending::Waiting, 5, Status::Waiting),
+            (Ending::Waiting, 6, Status::Exhausted),
+            (Ending::Fault, 7, Status::Exhausted),
+            (Ending::NodesRemain, 5, Status::Waiting),
+            (Ending::NodesRemain, 6, Status::Refused),
+            (Ending::Clean, 6, Status::Clean),
+            (Ending::Superseded, 1, Status::Superseded),
+            (Ending::Refused, 1, Status::Refused),
+        ] {
+            assert_eq!(status(ending, false, receives, 6), expected, "{ending:?} at {receives}");
+            assert_eq!(status(ending, true, receives, 6), Status::Reported);
+        }
+    }
+
+    #[test]
+    fn only_a_heard_and_finished_request_is_acknowledged() {
+        for (status, when_heard) in [
+            (Status::Clean, Acknowledge),
+            (Status::Reported, Acknowledge),
+            (Status::Ignored, Acknowledge),
+            (Status::Superseded, Acknowledge),
+            (Status::Blocked, DeadLetter { retry: true }),
+            (Status::Exhausted, DeadLetter { retry: true }),
+            (Status::Refused, DeadLetter { retry: false }),
+            (Status::Invalid, DeadLetter { retry: false }),
+        ] {
+            assert_eq!(disposition(status, false, Heard::All), when_heard);
+            assert_eq!(disposition(status, false, Heard::Never), DeadLetter { retry: false });
+            assert_eq!(disposition(status, false, Heard::NotYet), Redeliver { back_off: true });
+        }
+        assert_eq!(disposition(Status::Waiting, false, Heard::All), Redeliver { back_off: false });
+        assert_eq!(disposition(Status::Waiting, true, Heard::All), Redeliver { back_off: true });
+    }
+
+    #[test]
+    fn a_retry_reports_only_news() {
+        let mut attributes = Attributes::from([("status".into(), "blocked".into())]);
+        assert!(!owes_report(Status::Blocked, &attributes));
+        assert!(owes_report(Status::Clean, &attributes));
+        assert!(!owes_report(Status::Waiting, &attributes) && !owes_report(Status::Ignored, &attributes));
+        attributes.insert("unheard".into(), "true".into());
+        assert!(owes_report(Status::Blocked, &attributes));
+    }
+
+    #[test]
+    fn report_mode_fails_a_task_that_asked_for_a_sweep() {
+        assert!(task_succeeds(Status::Clean, false) && task_succeeds(Status::Reported, true));
+        assert!(!task_succeeds(Status::Reported, false) && !task_succeeds(Status::Refused, true));
+    }
+
+    #[test]
+    fn delays_grow_only_for_faults() {
+        let seconds = |back_off, receives, jitter| delay(back_off, receives, jitter).as_secs();
+        assert_eq!([seconds(false, 50, 0.0), seconds(false, 50, 0.5), seconds(false, 1, 1.0)], [20, 30, 40]);
+        assert_eq!([1, 2, 3, 4, 5, 1000].map(|receives| seconds(true, receives, 0.0)), [20, 40, 80, 160, 300, 300]);
+    }
+}

@@ -1,0 +1,60 @@
+//! Sends the report to whoever waits for it.
+
+use futures::future::join3;
+
+use super::decide::{self, Heard};
+use super::{Settler, Verdict};
+use crate::aws::{self, Cause, Outgoing};
+use crate::names::QueueUrl;
+use crate::report::MAX_BYTES;
+
+const MAX_TASK_CAUSE_BYTES: usize = 32_768;
+
+fn counting_gone_as_answered(result: aws::Result<()>) -> aws::Result<()> {
+    result.or_else(|error| if error.cause == Cause::Gone { Ok(()) } else { Err(error) })
+}
+
+impl Settler<'_> {
+    /// Returns how it went for the worst of them, and what went wrong.
+    pub(super) async fn tell_finalizers(&self, verdict: &Verdict<'_>) -> (Heard, Vec<String>) {
+        let json = verdict.report.shortened(MAX_BYTES).to_json();
+        let (reply, task, bus) =
+            join3(self.reply(verdict, &json), self.answer_task(verdict, &json), self.publish(&json)).await;
+        let reply_to = format!("replyTo {}", verdict.request.sender.reply_to.as_deref().unwrap_or_default());
+        let failures = [(&*reply_to, reply), ("the task of taskToken", task), ("the event bus", bus)];
+        let (mut heard, mut troubles) = (Heard::All, Vec::new());
+        for (finalizer, error) in failures.into_iter().filter_map(|(name, result)| Some((name, result.err()?))) {
+            heard = heard.max(if error.is_final() { Heard::Never } else { Heard::NotYet });
+            troubles.push(format!("the report did not reach {finalizer}: {error}"));
+        }
+        (heard, troubles)
+    }
+
+    async fn reply(&self, Verdict { message, request, report, .. }: &Verdict<'_>, json: &str) -> aws::Result<()> {
+        let Some(Ok(queue)) = request.sender.reply_to.as_deref().map(QueueUrl::parse) else { return Ok(()) };
+        // The status is part of the id, so that FIFO drops a repeat and never a change.
+        let fifo = queue.is_fifo().then(|| {
+            let group = report.cluster.clone().unwrap_or_else(|| "cluster-sweeper".into());
+            (group, format!("{}-{}", message.id, report.status.name()))
+        });
+        let aws = self.cloud.own_account(queue.region.as_deref().unwrap_or(self.region), self.deadline);
+        let sent = aws.send_message(&queue.url, &Outgoing { body: json, fifo, ..Outgoing::default() }).await.map(drop);
+        if request.sender.reply_optional { counting_gone_as_answered(sent) } else { sent }
+    }
+
+    async fn answer_task(&self, Verdict { request, report, .. }: &Verdict<'_>, json: &str) -> aws::Result<()> {
+        let Some(token) = &request.sender.task_token else { return Ok(()) };
+        let aws = self.cloud.own_account(self.region, self.deadline);
+        counting_gone_as_answered(if decide::task_succeeds(report.status, request.dry_run) {
+            aws.succeed_task(token, json).await
+        } else {
+            let error = format!("ClusterSweeper.{}", report.status.name());
+            aws.fail_task(token, &error, &report.shortened(MAX_TASK_CAUSE_BYTES).to_json()).await
+        })
+    }
+
+    async fn publish(&self, json: &str) -> aws::Result<()> {
+        let Some(bus) = &self.settings.event_bus else { return Ok(()) };
+        self.cloud.own_account(self.region, self.deadline).publish(bus, json).await
+    }
+}

@@ -1,0 +1,164 @@
+//! A dead letter's attributes, which are a stored format: later releases must read them.
+
+use std::time::Duration;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+
+use super::Verdict;
+use crate::aws::{Attributes, Received};
+use crate::request::{self, Reading, Scope, Surroundings};
+use crate::text::{clip, printable};
+
+pub const STATUS: &str = "status";
+pub const REASON: &str = "reason";
+pub const RETRY: &str = "retry";
+pub const FIRST_FAILED_AT: &str = "firstFailedAt";
+pub const REQUESTED_AT: &str = "requestedAt";
+/// Present when a finalizer never got the report, so that a retry sends it again.
+pub const UNHEARD: &str = "unheard";
+
+const MAX_REASON_BYTES: usize = 4096;
+const MAX_ATTRIBUTES: usize = 10;
+
+fn time_in(message: &Received, attribute: &str) -> Option<Timestamp> {
+    message.attributes.get(attribute)?.trim().parse().ok()
+}
+
+/// `troubles` are the finalizers that could not be reached.
+pub fn attributes(verdict: &Verdict, retry: bool, troubles: &[String], now: Timestamp) -> Attributes {
+    let Verdict { message, request, report, .. } = verdict;
+    let reason = troubles.iter().chain([&report.reason]).join("; ");
+    // A time that came as an attribute is passed on as it was written.
+    let time = |name, new: Timestamp| match time_in(message, name) {
+        Some(old) if name == FIRST_FAILED_AT || old == new => message.attributes[name].clone(),
+        _ => new.to_string(),
+    };
+    let requested_at = request.requested_at.or(time_in(message, REQUESTED_AT)).unwrap_or(message.sent);
+    let attributes = [
+        (STATUS, report.status.name()),
+        (REASON, clip(&printable(&reason), MAX_REASON_BYTES)),
+        (RETRY, retry.to_string()),
+        (FIRST_FAILED_AT, time(FIRST_FAILED_AT, now)),
+        (REQUESTED_AT, time(REQUESTED_AT, requested_at)),
+    ];
+    let unheard = (!troubles.is_empty()).then(|| (UNHEARD, true.to_string()));
+    attributes.into_iter().chain(unheard).map(|(name, value)| (name.to_owned(), value)).collect()
+}
+
+/// A message in the dead-letter queue: ours, or an unmarked one that the redrive policy put there.
+#[derive(Clone)]
+pub struct Letter {
+    pub message: Received,
+    pub cluster: Option<String>,
+    pub first_failed_at: Timestamp,
+    requested_at: Option<Timestamp>,
+}
+
+impl Letter {
+    pub fn read(message: Received, now: Timestamp) -> Self {
+        let requested_at_attribute = message.attributes.get(REQUESTED_AT).map(String::as_str);
+        let around = Surroundings { requested_at_attribute, now, eks_scope: Scope::default(), own_queues: ["", ""] };
+        let (cluster, requested_at) = match request::read(&message.body, &around) {
+            Reading::Request { request, .. } => (Some(request.cluster), request.requested_at),
+            _ => (None, None),
+        };
+        let first_failed_at = time_in(&message, FIRST_FAILED_AT).unwrap_or(message.sent);
+        Self { message, cluster, first_failed_at, requested_at }
+    }
+
+    pub fn attribute(&self, name: &str) -> Option<&str> {
+        self.message.attributes.get(name).map(String::as_str)
+    }
+
+    pub fn is_to_be_retried(&self) -> bool {
+        self.attribute(RETRY).is_none_or(|retry| retry == "true")
+    }
+
+    pub fn is_due_for_retry(&self, retry_for: Duration, now: Timestamp) -> bool {
+        self.is_to_be_retried() && self.first_failed_at > now - retry_for
+    }
+
+    /// Its attributes for the way back. Sending resets SQS's own time, so the two that depend on it are pinned.
+    pub fn attributes_for_retry(&self) -> Attributes {
+        let mut attributes = self.message.attributes.clone();
+        let requested_at = self.requested_at.unwrap_or(self.message.sent);
+        attributes.entry(REQUESTED_AT.into()).or_insert_with(|| requested_at.to_string());
+        attributes.entry(FIRST_FAILED_AT.into()).or_insert_with(|| self.first_failed_at.to_string());
+        let is_the_senders =
+            |name: &str| ![STATUS, REASON, RETRY, FIRST_FAILED_AT, REQUESTED_AT, UNHEARD].contains(&name);
+        attributes.into_iter().sorted_by_key(|(name, _)| is_the_senders(name)).take(MAX_ATTRIBUTES).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::{Report, Status};
+    use crate::request::Request;
+
+    fn at(text: &str) -> Timestamp {
+        text.parse().unwrap()
+    }
+
+    fn message(body: &str, attributes: &[(&str, &str)]) -> Received {
+        let attributes = attributes.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+        Received { body: body.into(), attributes, sent: at("2025-01-02T00:00:00Z"), ..Received::default() }
+    }
+
+    fn written(message: &Received, requested_at: Option<&str>, reason: &str, troubles: &[String]) -> Attributes {
+        let request = Request { requested_at: requested_at.map(at), ..Request::default() };
+        let report = Report::new(Status::Blocked, reason.into());
+        let verdict = Verdict { message, request: &request, report: &report, faulty: false };
+        attributes(&verdict, true, troubles, at("2025-01-03T00:00:00Z"))
+    }
+
+    #[test]
+    fn a_first_letter_has_the_five_attributes() {
+        let expected = [
+            ("status", "blocked"),
+            ("reason", "why"),
+            ("retry", "true"),
+            ("firstFailedAt", "2025-01-03T00:00:00Z"),
+            ("requestedAt", "2025-01-02T00:00:00Z"),
+        ];
+        assert_eq!(written(&message("", &[]), None, "why", &[]), message("", &expected).attributes);
+    }
+
+    #[test]
+    fn retries_leave_the_times_as_they_were_written() {
+        let times = [("firstFailedAt", "2025-01-01T01:00:00.50+01:00"), ("requestedAt", "2024-12-31T01:00:00+01:00")];
+        let again = written(&message("", &times), Some("2024-12-31T00:00:00Z"), "why", &[]);
+        assert_eq!([&again["firstFailedAt"], &again["requestedAt"]], [times[0].1, times[1].1]);
+        let overruled = written(&message("", &times), Some("2020-01-01T00:00:00Z"), "why", &[]);
+        assert_eq!(overruled["requestedAt"], "2020-01-01T00:00:00Z");
+    }
+
+    #[test]
+    fn the_reason_starts_with_the_finalizer_and_fits_sqs() {
+        let letter = written(&message("", &[]), None, &"\0é".repeat(5000), &["no such queue".into()]);
+        assert!(letter["reason"].starts_with(r"no such queue; \u{0}é") && letter["reason"].len() <= 4096);
+        assert_eq!(letter["unheard"], "true");
+    }
+
+    #[test]
+    fn marked_and_unmarked_letters_are_retried_until_their_time_is_up() {
+        let is_due = |attributes: &[(&str, &str)], now| {
+            Letter::read(message("", attributes), at(now)).is_due_for_retry(Duration::from_hours(24), at(now))
+        };
+        assert!(is_due(&[], "2025-01-02T23:59:59Z") && is_due(&[("retry", "true")], "2025-01-02T23:59:59Z"));
+        assert!(!is_due(&[], "2025-01-03T00:00:00Z") && !is_due(&[("retry", "false")], "2025-01-02T00:00:01Z"));
+        assert!(!is_due(&[("retry", "true"), ("firstFailedAt", "2025-01-01T00:00:00Z")], "2025-01-02T00:00:01Z"));
+    }
+
+    #[test]
+    fn an_unmarked_letter_keeps_its_envelopes_time_even_with_ten_attributes() {
+        let body = r#"{"detail-type": "x", "time": "2025-01-01T00:00:00Z", "detail": {"cluster": "c"}}"#;
+        let names: Vec<String> = (0..10).map(|n| format!("a{n}")).collect();
+        let crowded = message(body, &names.iter().map(|name| (&**name, "x")).collect_vec());
+        let letter = Letter::read(crowded, at("2025-01-03T00:00:00Z"));
+        let back = letter.attributes_for_retry();
+        assert_eq!((letter.cluster.as_deref(), letter.attribute("a0"), back.len()), (Some("c"), Some("x"), 10));
+        assert_eq!([&back["requestedAt"], &back["firstFailedAt"]], ["2025-01-01T00:00:00Z", "2025-01-02T00:00:00Z"]);
+    }
+}

@@ -1,0 +1,209 @@
+//! The orders that are swept as one, and how far they have come.
+
+use std::collections::BTreeSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use super::{Conclusion, Event, Listener, Order};
+use crate::inventory::{Identity, Interface};
+use crate::plan::{self, Ending, Finding, Item, Obstacles, Plan, Severity, Target, View};
+use crate::text::counted;
+
+/// No change is made on an older proof that the cluster has gone.
+const PROOF_LIFETIME: Duration = Duration::from_secs(30);
+/// A wave starts only on a proof that will outlast it.
+const PROOF_RENEWAL: Duration = Duration::from_secs(10);
+/// How often we list again because a listing still shows a deleted load balancer.
+const MAX_LISTINGS_FOR_PORTS: u32 = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    Steps,
+    Pause,
+    Listing,
+    Nothing,
+}
+
+struct OpenOrder {
+    index: usize,
+    requested_at: Timestamp,
+    /// What would have stopped a real run.
+    objections: Vec<Finding>,
+}
+
+pub struct Job {
+    pub key: usize,
+    pub target: Target,
+    pub dry_run: bool,
+    pub plan: Plan,
+    /// Something has changed since the last listing.
+    pub unverified: bool,
+    /// The descriptions of their interfaces, until none of those is left.
+    pub deleted_balancers: BTreeSet<String>,
+    pub lingering_is_known: bool,
+    lingering: Vec<String>,
+    has_scanned: bool,
+    orders: Vec<OpenOrder>,
+    proved_at: Instant,
+    /// What had been found when the proof was made. Anything later may be a new cluster's.
+    proved_for: BTreeSet<Identity>,
+    listings_for_ports: u32,
+}
+
+fn identity(item: &Item) -> Identity {
+    (item.id.clone(), item.created)
+}
+
+impl Job {
+    /// The oldest request first.
+    pub fn group(orders: &[Order]) -> Vec<Self> {
+        let mut jobs: Vec<Self> = Vec::new();
+        for (index, order) in orders.iter().enumerate().sorted_by_key(|(_, order)| order.requested_at) {
+            let open = OpenOrder { index, requested_at: order.requested_at, objections: Vec::new() };
+            let target = &order.target;
+            let agrees = |job: &&mut Self| {
+                (&job.target.cluster, &job.target.vpc, job.target.scope, job.dry_run)
+                    == (&target.cluster, &target.vpc, target.scope, order.dry_run)
+            };
+            match jobs.iter_mut().find(agrees) {
+                Some(job) => job.orders.push(open),
+                None => jobs.push(Self::new(order, open, orders)),
+            }
+        }
+        jobs
+    }
+
+    fn new(order: &Order, open: OpenOrder, batch: &[Order]) -> Self {
+        let same_cluster = batch.iter().filter(|other| other.target.cluster == order.target.cluster);
+        Self {
+            key: open.index,
+            target: Target {
+                keep: same_cluster.flat_map(|other| other.target.keep.ids()).collect(),
+                ..order.target.clone()
+            },
+            dry_run: order.dry_run,
+            plan: Plan::default(),
+            unverified: false,
+            deleted_balancers: BTreeSet::new(),
+            lingering_is_known: false,
+            lingering: Vec::new(),
+            has_scanned: false,
+            orders: vec![open],
+            proved_at: Instant::now(),
+            proved_for: BTreeSet::new(),
+            listings_for_ports: 0,
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.orders.is_empty()
+    }
+
+    pub fn tell<'a>(&self, listener: Listener, event: impl Fn() -> Event<'a>) {
+        self.orders.iter().for_each(|order| listener(order.index, event()));
+    }
+
+    /// A panic here ends this job alone.
+    pub fn replan(&mut self, view: &View, obstacles: &Obstacles, listener: Listener) {
+        match catch_unwind(AssertUnwindSafe(|| plan::plan(&self.target, view, obstacles, &self.plan))) {
+            Ok(plan) => self.plan = plan,
+            Err(_) => self.conclude(Finding { ending: Ending::Fault, reason: "planning panicked".into() }, listener),
+        }
+    }
+
+    /// Each order is judged by its own time.
+    pub fn screen(&mut self, objection: impl Fn(&Self, Timestamp) -> Option<Finding>, listener: Listener) {
+        for mut order in std::mem::take(&mut self.orders) {
+            match objection(self, order.requested_at) {
+                Some(finding) if !self.dry_run => {
+                    listener(order.index, Event::Concluded(self.conclusion(finding)));
+                    continue;
+                }
+                finding => order.objections.extend(finding),
+            }
+            self.orders.push(order);
+        }
+    }
+
+    pub fn conclude(&mut self, finding: Finding, listener: Listener) {
+        self.tell(listener, || Event::Concluded(self.conclusion(finding.clone())));
+        self.orders.clear();
+    }
+
+    pub fn forecast(&mut self, listener: Listener) {
+        for order in std::mem::take(&mut self.orders) {
+            let was_objected_to = !order.objections.is_empty();
+            let conclusion = self.conclusion(self.plan.forecast(order.objections));
+            listener(order.index, Event::Concluded(Conclusion { is_forecast: true, was_objected_to, ..conclusion }));
+        }
+    }
+
+    fn conclusion(&self, finding: Finding) -> Conclusion {
+        let (plan, lingering) = (self.plan.clone(), self.lingering.clone());
+        Conclusion { has_scanned: self.has_scanned, plan, lingering, ..finding.into() }
+    }
+
+    pub fn need(&self, can_wait: bool) -> Need {
+        let comes_back = [Severity::Brief, Severity::Fault].into_iter().any(|severity| self.plan.is_stuck(severity));
+        if self.plan.ready().next().is_some() {
+            Need::Steps
+        } else if can_wait && (self.plan.is_stuck(Severity::Brief) || !self.deleted_balancers.is_empty()) {
+            Need::Pause
+        } else if self.plan.awaits_listing() && self.listings_for_ports <= MAX_LISTINGS_FOR_PORTS {
+            // The next delivery will not know the deleted load balancers' names.
+            Need::Listing
+        } else if self.unverified && !comes_back {
+            Need::Listing
+        } else {
+            Need::Nothing
+        }
+    }
+
+    pub fn note_scan(&mut self) {
+        (self.has_scanned, self.unverified) = (true, false);
+        self.listings_for_ports += u32::from(self.plan.awaits_listing());
+    }
+
+    pub fn has_listed_in_vain(&self) -> bool {
+        self.plan.awaits_listing() && self.listings_for_ports > 1
+    }
+
+    pub fn note_proof(&mut self, started: Instant) {
+        self.proved_at = started;
+        self.proved_for = self.plan.items().map(identity).collect();
+    }
+
+    pub fn needs_proof(&self) -> bool {
+        let is_unproved = |item: &Item| item.is_pending() && !self.proved_for.contains(&identity(item));
+        self.proved_at.elapsed() > PROOF_RENEWAL || self.plan.items().any(is_unproved)
+    }
+
+    pub fn proof_expires(&self) -> Instant {
+        self.proved_at + PROOF_LIFETIME
+    }
+
+    /// While a group waits for them, the plan names them already.
+    pub fn should_look_for_lingering(&self, can_wait: bool) -> bool {
+        let is_otherwise_idle = self.need(can_wait) != Need::Steps && !self.plan.is_stuck(Severity::Brief);
+        !self.deleted_balancers.is_empty() && !self.lingering_is_known && is_otherwise_idle
+    }
+
+    pub fn note_lingering(&mut self, interfaces: &[Interface]) {
+        let ours = interfaces.iter().filter(|i| self.deleted_balancers.contains(&i.description)).collect_vec();
+        self.lingering = ours.iter().map(|interface| interface.id.clone()).collect();
+        self.deleted_balancers = ours.iter().map(|interface| interface.description.clone()).collect();
+        self.lingering_is_known = true;
+    }
+
+    pub fn announce_pause(&self, listener: Listener) {
+        let reason = match self.plan.is_stuck(Severity::Brief) {
+            true => self.plan.conclude(None).reason,
+            false => format!("AWS has yet to release {}", counted(self.lingering.len(), "network interface")),
+        };
+        self.tell(listener, || Event::Waiting(&reason));
+    }
+}

@@ -1,0 +1,141 @@
+//! A wave: as many ready steps as one proof can cover, taken on fresh evidence.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use itertools::Itertools;
+use tokio::time::Instant;
+
+use super::job::Job;
+use super::{Event, Listener, Sweep, interest};
+use crate::aws::{self, Bucket};
+use crate::execute::{Effect, Step, Watcher, execute};
+use crate::inventory::Kind;
+use crate::plan::{Item, State, View};
+use crate::scan::Depth;
+
+/// A wave takes a bucket's burst and this much of its refill, so it ends within 20 s even if the bucket was empty.
+const REFILL_PER_WAVE: Duration = Duration::from_secs(10);
+
+type Resource = (Kind, String);
+
+impl Sweep<'_> {
+    pub(super) async fn run_wave(&mut self) -> aws::Result<()> {
+        let chosen = self.choose();
+        self.refresh_evidence(&chosen).await?;
+        let chosen: HashSet<Resource> = chosen.into_iter().collect();
+        let is_chosen = |item: &&Item| chosen.contains(&(item.kind, item.id.clone()));
+        self.prove(|job| job.needs_proof() && job.plan.ready().any(|item| is_chosen(&item))).await;
+
+        let mut taken = HashSet::new();
+        let mut steps = Vec::new();
+        for job in &self.jobs {
+            // Two jobs for one cluster can both plan the same resource.
+            let items = job.plan.ready().filter(is_chosen).filter(|item| taken.insert(&item.id));
+            let calls = items.sorted_by_key(|item| call_of(item)).chunk_by(|item| call_of(item));
+            for (_, items) in &calls {
+                steps.push(Step { job: job.key, items: items.cloned().collect(), not_after: job.proof_expires() });
+            }
+        }
+        let effects =
+            execute(self.means.aws, steps, &Announcer { jobs: &self.jobs, listener: self.means.listener }).await;
+        let balancers_went = effects.iter().any(|(step, _)| !step.items[0].kind.is_ec2());
+        for (step, effect) in effects {
+            step.items.iter().for_each(|item| self.record(item, &effect));
+        }
+        if balancers_went {
+            self.scanner.distrust_network();
+            self.scanner.read_group_users(&interest(&self.jobs)).await?;
+        }
+        Ok(())
+    }
+
+    /// The ready steps that the rate limits have room for, the oldest request's first.
+    fn choose(&self) -> Vec<Resource> {
+        let view = View::of(&self.scanner.inventory);
+        let mut spent: HashMap<Bucket, usize> = HashMap::new();
+        let mut chosen = Vec::new();
+        for item in self.jobs.iter().flat_map(|job| job.plan.ready()).unique_by(|item| &item.id) {
+            let mut costs = vec![(Bucket::for_removing(item.kind), 1)];
+            if item.kind == Kind::LoadBalancer {
+                costs.push((Bucket::V2, view.attached_to(&item.id).len()));
+            }
+            let has_room =
+                |bucket| spent.get(&bucket).is_none_or(|n| *n < self.means.aws.allowance(bucket, REFILL_PER_WAVE));
+            if costs.iter().all(|(bucket, _)| has_room(*bucket)) {
+                costs.into_iter().for_each(|(bucket, cost)| *spent.entry(bucket).or_default() += cost);
+                chosen.push((item.kind, item.id.clone()));
+            }
+        }
+        chosen
+    }
+
+    /// Reads again whatever is too old to act on, checks that the load balancers are idle, and plans again.
+    async fn refresh_evidence(&mut self, chosen: &[Resource]) -> aws::Result<()> {
+        let now = Instant::now();
+        let stale = chosen.iter().filter(|(kind, id)| !self.scanner.is_fresh(*kind, id, now)).cloned();
+        let (network, tagged): (Vec<_>, Vec<_>) = stale.partition(|(kind, _)| kind.is_ec2());
+        self.scanner.read_tags(tagged).await?;
+        let balancers = chosen.iter().filter(|(kind, _)| kind.is_balancer()).cloned().collect_vec();
+        let holds = self.scanner.holds_on(&balancers, Depth::Health).await;
+        self.obstacles.extend(holds);
+        if !network.is_empty() {
+            self.scanner.read_network(&interest(&self.jobs)).await?;
+        }
+        self.replan();
+        Ok(())
+    }
+
+    fn record(&mut self, item: &Item, effect: &Effect) {
+        let state = match effect {
+            Effect::Removed => State::Removed,
+            Effect::AlreadyGone => State::Vanished,
+            Effect::NotAttempted => return,
+            Effect::Stuck(obstacle) => return drop(self.obstacles.insert(item.id.clone(), obstacle.clone())),
+            Effect::Busy(why) => {
+                self.scanner.distrust_network();
+                return drop(self.obstacles.insert(item.id.clone(), self.retries.postpone(item, why)));
+            }
+        };
+        let balancer = self.scanner.inventory.balancers.iter().find(|balancer| balancer.id == item.id);
+        for job in &mut self.jobs {
+            if job.plan.close(item.kind, &item.id, &state) {
+                // A group's deletion follows its rules', and port rules follow a listing.
+                job.unverified |= item.kind != Kind::SecurityGroupRule;
+                job.deleted_balancers.extend(balancer.map(|balancer| balancer.interface_description()));
+                job.lingering_is_known = false;
+            }
+        }
+        self.scanner.forget(item.kind, &item.id);
+    }
+}
+
+/// Rules of one group and direction go in one call.
+fn call_of(item: &Item) -> (Kind, &str, bool) {
+    item.rule.as_ref().map_or((item.kind, &item.id, false), |rule| (item.kind, &rule.group_id, rule.egress))
+}
+
+struct Announcer<'a> {
+    jobs: &'a [Job],
+    listener: Listener<'a>,
+}
+
+impl Announcer<'_> {
+    fn announce(&self, step: &Step, event: fn(&Item) -> Event) {
+        for job in self.jobs.iter().filter(|job| job.key == step.job) {
+            step.items.iter().for_each(|item| job.tell(self.listener, || event(item)));
+        }
+    }
+}
+
+impl Watcher for Announcer<'_> {
+    fn before(&self, step: &Step) {
+        self.announce(step, |item| Event::Removing(item));
+    }
+
+    fn after(&self, step: &Step, effect: &Effect) {
+        if matches!(effect, Effect::Removed) {
+            self.announce(step, |item| Event::Removed(item));
+        }
+    }
+}
