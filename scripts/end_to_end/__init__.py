@@ -1,0 +1,1 @@
+"""The stages of scripts/e2e, and what they share."""

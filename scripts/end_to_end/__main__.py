@@ -1,0 +1,67 @@
+"""Runs the stages, each in a folder of its own that is kept only if the stage fails."""
+
+import argparse
+import shutil
+import signal
+import sys
+import tempfile
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+
+from . import stage_cli, stage_deploy, stage_function, stage_local
+from .checks import Skipped
+from .workspace import Workspace, isolate_from_aws
+
+STAGES: dict[str, Callable[[Workspace], None]] = {
+    "function": stage_function.run,
+    "deploy": stage_deploy.run,
+    "local": stage_local.run,
+    "cli": stage_cli.run,
+}
+
+
+def run_stage(name: str, workspace: Workspace) -> str:
+    print(f"\n{name}", flush=True)
+    started = time.monotonic()
+    try:
+        STAGES[name](workspace)
+        outcome = f"passed in {time.monotonic() - started:.0f} s"
+    except Skipped as reason:
+        outcome = f"SKIPPED: {reason}"
+    except Exception:
+        traceback.print_exc()
+        # CI keeps nothing but this output.
+        for log in sorted(workspace.folder.glob("*.log")):
+            lines = log.read_text(errors="replace").splitlines()[-20:]
+            print(f"--- end of {log.name}", *(line[:1000] for line in lines), sep="\n", flush=True)
+        return f"FAILED; logs are in {workspace.folder}"
+    shutil.rmtree(workspace.folder)
+    return outcome
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser()
+    for option in ("--bootstrap", "--cli", "--sam-venv"):
+        parser.add_argument(option, type=lambda text: Path(text).resolve(strict=True), required=True)
+    parser.add_argument("stages", nargs="*")
+    arguments = parser.parse_args()
+
+    isolate_from_aws()
+    # Unwind, so that servers and containers are stopped.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+
+    outcomes = {}
+    for name in arguments.stages or STAGES:
+        folder = Path(tempfile.mkdtemp(prefix=f"cluster-sweeper-{name}-"))
+        workspace = Workspace(folder, arguments.bootstrap, arguments.cli, arguments.sam_venv)
+        outcomes[name] = run_stage(name, workspace)
+    print()
+    for name, outcome in outcomes.items():
+        print(f"{name:<9} {outcome}")
+    return int(any(outcome.startswith("FAILED") for outcome in outcomes.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

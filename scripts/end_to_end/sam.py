@@ -1,0 +1,31 @@
+"""SAM's command line, on a copy of the project in which the function is already built."""
+
+import json
+import shutil
+import subprocess
+import time
+from collections.abc import Mapping
+
+from .processes import run_command
+from .workspace import ROOT, Workspace
+
+
+class Sam:
+    def __init__(self, workspace: Workspace) -> None:
+        self.program = workspace.sam_venv / "bin/sam"
+        self.project = workspace.folder / "project"
+        # Without `sam build`, SAM takes the template's folder as the function's code.
+        (self.project / "scripts").mkdir(parents=True)
+        for name in ("template.yaml", "member-role.yaml", "samconfig.toml", "scripts/sandbox-env.json"):
+            shutil.copy(ROOT / name, self.project / name)
+        # Debug information would take the package past Lambda's limit on size.
+        run_command(["strip", "--strip-debug", "-o", self.project / "bootstrap", workspace.bootstrap])
+
+        # Having just checked, SAM does not ask the internet for a newer version.
+        self.settings = workspace.folder / "sam-settings"
+        self.settings.mkdir()
+        (self.settings / "metadata.json").write_text(json.dumps({"lastVersionCheck": time.time()}))
+
+    def __call__(self, *arguments: str, env: Mapping[str, str] = {}) -> subprocess.CompletedProcess[str]:
+        env = {"__SAM_CLI_APP_DIR": str(self.settings), "SAM_CLI_POLL_DELAY": "1", **env}
+        return run_command([self.program, *arguments], env=env, cwd=self.project)

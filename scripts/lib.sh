@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# Shared by the scripts and CI. Sets ROOT, the checkout, and CACHE, which outlives it.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/cluster-sweeper
+export SAM_CLI_TELEMETRY=0 AWS_EC2_METADATA_DISABLED=true
+
+# install_venv NAME FILE: makes the virtual environment $CACHE/NAME satisfy scripts/FILE.
+install_venv() {
+    local venv=$CACHE/$1 wanted=$ROOT/scripts/$2 installed=$CACHE/$1/$2
+    # A cached environment stops working when the Python that made it goes.
+    if ! "$venv/bin/python" -c 'import pip' 2>/dev/null; then
+        python3 -m venv --clear "$venv"
+    fi
+    if ! cmp -s "$wanted" "$installed"; then
+        echo "Installing scripts/$2 into $venv" >&2
+        "$venv/bin/python" -m pip install --quiet --requirement "$wanted" >&2
+        cp "$wanted" "$installed"
+    fi
+}
+
+# Builds the debug binaries, and prints the folder that holds them.
+build_binaries() {
+    cargo build --locked --bins --manifest-path "$ROOT/Cargo.toml" >&2 || return
+    cargo metadata --no-deps --format-version 1 --manifest-path "$ROOT/Cargo.toml" |
+        python3 -c 'import json, sys; print(json.load(sys.stdin)["target_directory"] + "/debug")'
+}
