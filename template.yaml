@@ -66,8 +66,7 @@ Parameters:
     Description: Deliveries of a request that is still waiting before it is dead-lettered
     Type: Number
     Default: 60
-    MinValue: 1
-    MaxValue: 990
+    AllowedValues: [3, 5, 10, 20, 30, 60, 120, 240]
   WaitSeconds:
     Description: How long one delivery may wait for network interfaces to be released
     Type: Number
@@ -119,6 +118,18 @@ Rules:
     Assertions:
       - Assert: !Not [!Equals [!Ref RoleName, ""]]
         AssertDescription: Accounts needs RoleName, the role to assume in those accounts
+
+# A template cannot add, so each allowed MaxReceives is listed with the number a little above it.
+Mappings:
+  Backstop:
+    "3": {Receives: 8}
+    "5": {Receives: 10}
+    "10": {Receives: 15}
+    "20": {Receives: 25}
+    "30": {Receives: 35}
+    "60": {Receives: 65}
+    "120": {Receives: 125}
+    "240": {Receives: 245}
 
 Conditions:
   Deletes: !Equals [!Ref Mode, delete]
@@ -343,11 +354,10 @@ Resources:
       VisibilityTimeout: 900
       # Half of SQS's limit, so that a dead letter's attributes always fit beside the body.
       MaximumMessageSize: 524288
-      # The function files its own dead letters at MaxReceives. This is the backstop for when it
-      # cannot; a template cannot add, so it lies above the largest MaxReceives.
+      # The function files its own dead letters at MaxReceives. This is the backstop for when it cannot.
       RedrivePolicy:
         deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn
-        maxReceiveCount: 1000
+        maxReceiveCount: !FindInMap [Backstop, !Ref MaxReceives, Receives]
 
   DeadLetterQueue:
     Type: AWS::SQS::Queue
@@ -526,7 +536,7 @@ Resources:
   FunctionErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: !Sub The function failed to start, crashed or timed out. See the log group ${LogGroup}.
+      AlarmDescription: !Sub The function failed to start, crashed or timed out, or the hourly retry stopped short. See the log group ${LogGroup}.
       Namespace: AWS/Lambda
       MetricName: Errors
       Dimensions:

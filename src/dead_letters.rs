@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use futures::future::join_all;
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
 
 use crate::aws::{self, Aws, Outgoing};
 use crate::settle::letter::Letter;
@@ -59,7 +59,7 @@ impl<'a> Pass<'a> {
         taken.iter().for_each(|id| drop(self.receipts.remove(id)));
         let receipts: Vec<String> = self.receipts.into_values().collect();
         // A failure only means that they reappear later.
-        let release = async |receipts: &[String]| drop(aws.release(self.queue, receipts).await);
+        let release = |receipts| aws.release(self.queue, receipts).map(drop);
         stream::iter(receipts.chunks(10)).for_each_concurrent(4 * RECEIVERS, release).await;
     }
 }

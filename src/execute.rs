@@ -41,7 +41,7 @@ pub async fn execute(aws: &Aws, steps: Vec<Step>, watcher: &impl Watcher) -> Vec
     let lanes: HashMap<Bucket, Vec<Step>> =
         steps.into_iter().into_group_map_by(|s| Bucket::for_removing(s.items[0].kind));
     let lanes = lanes.into_values().sorted_by_key(|steps| steps[0].items[0].kind).map(|steps| {
-        let taken = stream::iter(steps).map(async |step| {
+        let taken = stream::iter(steps).map(|step| async move {
             watcher.before(&step);
             let effect = take(&aws.starting_calls_until(step.not_after), &step).await;
             watcher.after(&step, &effect);
@@ -78,7 +78,7 @@ async fn change(aws: &Aws, item: &Item, step: &Step) -> aws::Result<()> {
         (_, Some(rule)) => {
             aws.revoke(&rule.group_id, rule.egress, step.items.iter().map(|item| item.id.clone()).collect()).await
         }
-        (Kind::ClassicLoadBalancer, _) => aws.delete_classic_balancer(&item.id).await,
+        (Kind::ClassicLoadBalancer, _) => aws.delete_classic_balancer(&item.id, item.created).await,
         (Kind::LoadBalancer, _) => aws.delete_balancer(&item.id).await,
         (Kind::TargetGroup, _) => aws.delete_target_group(&item.id).await,
         (Kind::NetworkInterface, _) => aws.delete_interface(&item.id).await,

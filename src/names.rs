@@ -52,8 +52,18 @@ pub fn keep_entries(text: &str) -> Result<Vec<String>, String> {
     if entries.is_empty() {
         return Err("an entry is empty (an unset variable?)".into());
     }
-    let check = |entry| expect(made_of(entry, "-_.:/"), entry, "an id, an ARN or a load balancer name");
+    let check = |entry: &str| {
+        let is_usable = made_of(entry, "-_.:/") && !is_mistyped_id(entry) && !entry.contains(".amazonaws.");
+        expect(is_usable, entry, "a whole id, an ARN or a load balancer's name")
+    };
     entries.into_iter().map(check).collect()
+}
+
+/// An id with a character lost, added or misread would keep nothing.
+fn is_mistyped_id(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    let Some((prefix @ ("sg" | "sgr" | "eni"), digits)) = text.split_once('-') else { return false };
+    digits.len() > 6 && digits.chars().filter(|c| !c.is_ascii_hexdigit()).count() <= 1 && !is_ec2_id(&text, prefix)
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

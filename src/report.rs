@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::inventory::{Kind, Rule};
 use crate::plan::{Ending, Item, Severity, State};
 use crate::sweep::Conclusion;
-use crate::text::clip;
+use crate::text::{clip, inert_json};
 
 pub const VERSION: u32 = 1;
 /// Fits SQS, EventBridge, Step Functions' output and a log line.
@@ -157,6 +157,10 @@ impl From<&Item> for Resource {
     }
 }
 
+fn to_json(value: &impl Serialize) -> String {
+    inert_json(&serde_json::to_string(value).expect("plain data"))
+}
+
 impl Report {
     pub fn new(status: Status, reason: String) -> Self {
         Self {
@@ -188,7 +192,7 @@ impl Report {
     }
 
     pub fn to_json(&self) -> String {
-        serde_json::to_string(self).expect("a report is plain data")
+        to_json(self)
     }
 
     /// At most `bytes` of JSON. What needs a person, and then revoked rules, are the last to be left out.
@@ -208,7 +212,7 @@ impl Report {
         by_worth.sort_by_key(|r| (!matches!(r.outcome, Outcome::Held | Outcome::Blocked), r.action != Action::Revoke));
         let mut size = short.to_json().len();
         let fits = |resource: &&Resource| {
-            size += serde_json::to_string(resource).map_or(bytes, |json| json.len() + 1);
+            size += to_json(resource).len() + 1;
             size <= bytes
         };
         short.resources = by_worth.into_iter().take_while(fits).cloned().collect();

@@ -5,18 +5,26 @@ use std::borrow::Cow;
 use itertools::Itertools;
 
 /// Whether it could move a cursor, reorder a line or be refused by SQS.
-pub fn is_unsafe(c: char) -> bool {
+fn is_unsafe(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
         || matches!(c, '\u{61c}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
-pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unsafe) {
+fn escaped(text: &str, needs_it: fn(char) -> bool, escape: fn(char) -> String) -> Cow<'_, str> {
+    if !text.contains(needs_it) {
         return Cow::Borrowed(text);
     }
-    let escape = |c: char| if is_unsafe(c) { c.escape_default().to_string() } else { c.to_string() };
-    Cow::Owned(text.chars().map(escape).collect())
+    text.chars().map(|c| if needs_it(c) { escape(c) } else { c.to_string() }).collect()
+}
+
+pub fn printable(text: &str) -> Cow<'_, str> {
+    escaped(text, is_unsafe, |c| c.escape_default().to_string())
+}
+
+/// JSON allows some characters that a terminal would obey, or SQS refuse.
+pub fn inert_json(json: &str) -> String {
+    escaped(json, |c| is_unsafe(c) && c != '\n', |c| format!("\\u{:04x}", c as u32)).into_owned()
 }
 
 /// At most `bytes` long, ending in an ellipsis where something was cut.

@@ -71,7 +71,7 @@ impl Aws {
         bucket: Option<Bucket>,
         attempt: &dyn Fn() -> LocalBoxFuture<'a, Result<T>>,
     ) -> Result<T> {
-        let mut error = AwsError::new(name, Cause::Late, "was not reached in time");
+        let mut error = AwsError::late(name);
         for number in 0..ATTEMPTS {
             let turn = async {
                 if number > 0 {
@@ -86,7 +86,15 @@ impl Aws {
             }
             self.usage.update(|usage| Usage { calls: usage.calls + 1, ..usage });
             let limit = self.deadline.at.min(Instant::now() + ATTEMPT_TIMEOUT);
-            error = match tokio::time::timeout_at(limit, AssertUnwindSafe(attempt()).catch_unwind()).await {
+            let answer = tokio::time::timeout_at(limit, AssertUnwindSafe(attempt()).catch_unwind());
+            // When stopped, we wait to learn what a change did, but not for a read.
+            let answer = if name.contains(":Describe") {
+                self.deadline.stop.run_until_cancelled(answer).await
+            } else {
+                Some(answer.await)
+            };
+            let Some(answer) = answer else { break };
+            error = match answer {
                 Ok(Ok(Ok(output))) => return Ok(output),
                 Ok(Ok(Err(error))) => error,
                 Ok(Err(_)) => AwsError::new(name, Cause::Panicked, "panicked"),

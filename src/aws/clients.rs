@@ -5,6 +5,10 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
+use aws_config::imds::region::ImdsRegionProvider;
+use aws_config::meta::region::RegionProviderChain;
+use aws_config::profile::{ProfileFileCredentialsProvider, ProfileFileRegionProvider};
+use aws_config::provider_config::ProviderConfig;
 use aws_config::retry::RetryConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_credential_types::provider::SharedCredentialsProvider;
@@ -74,25 +78,22 @@ impl Cloud {
     /// Configured as the AWS CLI is.
     pub async fn load(profile: Option<&str>, region: Option<&str>, budget_percent: u32) -> Self {
         let mut loader = aws_config::defaults(BehaviorVersion::latest());
+        let mut from_profile = ProfileFileRegionProvider::builder();
+        if let Some(profile) = profile {
+            (loader, from_profile) = (loader.profile_name(profile), from_profile.profile_name(profile));
+        }
+        // The SDK would take an empty variable for a region's name.
+        let variables = ["AWS_REGION", "AWS_DEFAULT_REGION"].into_iter().filter_map(|name| std::env::var(name).ok());
+        let named = region.map(str::to_owned).into_iter().chain(variables).find(|name| !name.trim().is_empty());
+        let regions = RegionProviderChain::first_try(named.map(Region::new)).or_else(from_profile.build());
+        let region = regions.or_else(ImdsRegionProvider::builder().build()).region().await;
         if let Some(profile) = profile {
             // As in the AWS CLI, a profile that is asked for by name outranks keys in the environment.
-            let credentials = aws_config::profile::ProfileFileCredentialsProvider::builder().profile_name(profile);
-            let in_region = match region {
-                Some(region) => Some(Region::new(region.to_owned())),
-                None => {
-                    aws_config::default_provider::region::Builder::default()
-                        .profile_name(profile)
-                        .build()
-                        .region()
-                        .await
-                }
-            };
-            let context = aws_config::provider_config::ProviderConfig::without_region().with_region(in_region);
-            loader = loader.profile_name(profile).credentials_provider(credentials.configure(&context).build());
+            let context = ProviderConfig::without_region().with_region(region.clone());
+            let credentials = ProfileFileCredentialsProvider::builder().profile_name(profile).configure(&context);
+            loader = loader.credentials_provider(credentials.build());
         }
-        if let Some(region) = region {
-            loader = loader.region(Region::new(region.to_owned()));
-        }
+        let loader = loader.region(region);
         Self::new(without_empty_values(loader.load().await), Clock::System, budget_percent)
     }
 

@@ -1,8 +1,13 @@
 //! Both load balancing APIs.
 
+use std::cell::Cell;
+
+use futures::FutureExt;
+use jiff::Timestamp;
+
 use super::call::all_pages;
 use super::error::unless_gone;
-use super::{Aws, Bucket, Result, timestamp};
+use super::{Aws, AwsError, Bucket, Cause, Result, timestamp};
 use crate::inventory::{ElbResource, Kind, Tags, TargetHealth};
 
 const PAGE_SIZE: i32 = 400;
@@ -118,9 +123,28 @@ impl Aws {
         Ok(attributes.any(|a| a.key() == Some("deletion_protection.enabled") && a.value() == Some("true")))
     }
 
-    pub async fn delete_classic_balancer(&self, name: &str) -> Result<()> {
-        let send = || self.clients.classic().delete_load_balancer().load_balancer_name(name).send();
-        self.call(DELETE_BALANCER, Some(Bucket::ClassicChanges), send).await.map(drop)
+    /// The name is all that the call takes, and another load balancer may have it by the time of a second attempt.
+    pub async fn delete_classic_balancer(&self, name: &str, created: Option<Timestamp>) -> Result<()> {
+        let may_have_gone = Cell::new(false);
+        let attempt = || async {
+            if may_have_gone.get() {
+                let send = || self.clients.classic().describe_load_balancers().load_balancer_names(name).send();
+                let found = unless_gone(self.call(LIST_BALANCERS, CLASSIC, send).await)?;
+                let mut found = found.iter().flat_map(|output| output.load_balancer_descriptions());
+                if !found.any(|b| b.load_balancer_name() == Some(name) && timestamp(b.created_time) == created) {
+                    return Ok(());
+                }
+                if self.last_start.left().is_zero() {
+                    return Err(AwsError::late(DELETE_BALANCER));
+                }
+            }
+            may_have_gone.set(true);
+            let sent = self.clients.classic().delete_load_balancer().load_balancer_name(name).send().await;
+            let result = sent.map(drop).map_err(|error| AwsError::from_sdk(DELETE_BALANCER, &error));
+            may_have_gone.set(!result.as_ref().is_err_and(|error| error.cause == Cause::Throttled));
+            result
+        };
+        self.repeat(DELETE_BALANCER, Some(Bucket::ClassicChanges), &|| attempt().boxed_local()).await
     }
 
     pub async fn delete_balancer(&self, arn: &str) -> Result<()> {

@@ -79,6 +79,10 @@ impl AwsError {
         Self { call, cause, what: printable(&clip(what, 400)).into_owned() }
     }
 
+    pub(super) fn late(call: &'static str) -> Self {
+        Self::new(call, Cause::Late, "was not reached in time")
+    }
+
     pub(super) fn from_code(call: &'static str, code: &str, message: &str, status: u16) -> Self {
         // Step Functions may repeat the task token in its message.
         let says_more = !message.is_empty() && message != code && !call.starts_with("states:");

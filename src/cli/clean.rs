@@ -110,17 +110,20 @@ impl Cleaner<'_> {
     }
 
     async fn ask(&mut self) -> Result<(), Failure> {
-        let plans = plan::forecast(self.session, &self.orders(Next::Ask), &self.deadline).await?;
+        let plans =
+            plan::forecast(self.session, &self.orders(Next::Ask), &self.args.plan.selection, &self.deadline).await?;
         let (mut changes, mut names) = (0, Vec::new());
         for (cluster, (forecast, report)) in self.clusters.iter_mut().filter(|c| c.next == Next::Ask).zip(plans) {
             cluster.warnings.clone_from(&report.warnings);
             let new = cluster.take_up(forecast);
             if new > 0 {
                 let text = render::report(&report, |_| true) + "\n";
-                if self.session.json {
-                    self.session.console.note(&text)
+                // Whoever is asked must see the plan, wherever the output goes.
+                let console = self.session.console;
+                if self.session.json || !self.args.yes && console.output_is_redirected() {
+                    console.note(&text)
                 } else {
-                    self.session.console.print(&text)
+                    console.print(&text)
                 }
                 changes += new;
                 names.push(cluster.target.cluster.clone());

@@ -1,7 +1,8 @@
 //! Standard output, standard error, questions and signals.
 
 use std::cell::{OnceCell, RefCell};
-use std::io::{self, IsTerminal, Write};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
 
 use futures::FutureExt;
 use futures::channel::oneshot;
@@ -17,6 +18,7 @@ pub trait Console {
     /// Progress, or an error.
     fn note(&self, text: &str);
     fn is_interactive(&self) -> bool;
+    fn output_is_redirected(&self) -> bool;
     fn ask(&self, question: &str) -> LocalBoxFuture<'_, String>;
     /// Cancelled by Ctrl-C and its kin. Until this is first called, they end the process as usual.
     fn interruption(&self) -> CancellationToken;
@@ -59,14 +61,20 @@ impl Console for Terminal {
     }
 
     fn is_interactive(&self) -> bool {
-        io::stdin().is_terminal() && io::stderr().is_terminal()
+        io::stderr().is_terminal() && keyboard().is_some()
+    }
+
+    fn output_is_redirected(&self) -> bool {
+        !io::stdout().is_terminal()
     }
 
     fn ask(&self, question: &str) -> LocalBoxFuture<'_, String> {
         let _ = write!(anstream::stderr(), "{question}");
         // A plain thread, since the runtime would wait for one of its own at exit.
         let (sender, answer) = oneshot::channel();
-        std::thread::spawn(|| sender.send(io::stdin().lines().next().and_then(Result::ok).unwrap_or_default()));
+        std::thread::spawn(|| {
+            sender.send(keyboard().and_then(|keys| BufReader::new(keys).lines().next()?.ok()).unwrap_or_default())
+        });
         answer.map(Result::unwrap_or_default).boxed_local()
     }
 
@@ -75,13 +83,20 @@ impl Console for Terminal {
     }
 }
 
+/// Standard input may be carrying a state, so the terminal is opened by name.
+fn keyboard() -> Option<Box<dyn Read>> {
+    if io::stdin().is_terminal() { Some(Box::new(io::stdin())) } else { Some(Box::new(File::open("/dev/tty").ok()?)) }
+}
+
 fn cancelled_by_signals() -> CancellationToken {
     let token = CancellationToken::new();
     let Ok(runtime) = tokio::runtime::Handle::try_current() else { return token };
     #[cfg(unix)]
     let signals = {
         use tokio::signal::unix::{SignalKind, signal};
-        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal)
+        // Listening for a hang-up would undo `nohup`, which leaves no terminal on standard error.
+        let hang_up = io::stderr().is_terminal().then(SignalKind::hangup);
+        [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hang_up).map(signal)
     };
     #[cfg(windows)]
     let signals = [tokio::signal::windows::ctrl_c()];

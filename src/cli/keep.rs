@@ -12,6 +12,12 @@ use crate::plan::{KeepList, Target};
 use crate::state::{self, State};
 use crate::text::{counted, printable};
 
+impl Selection {
+    pub fn typed_keep_entries(&self) -> Vec<String> {
+        self.keep.iter().flat_map(|entries| entries.0.clone()).collect()
+    }
+}
+
 pub fn targets(Plan { clusters, selection }: &Plan, console: &dyn Console) -> Result<Vec<Target>, Failure> {
     let keep: KeepList = list(selection, console)?.into_iter().collect();
     let target = |cluster: &String| Target {
@@ -25,7 +31,7 @@ pub fn targets(Plan { clusters, selection }: &Plan, console: &dyn Console) -> Re
 }
 
 pub fn list(selection: &Selection, console: &dyn Console) -> Result<Vec<String>, Failure> {
-    let mut keep: Vec<String> = selection.keep.iter().flat_map(|entries| entries.0.clone()).collect();
+    let mut keep = selection.typed_keep_entries();
     for path in &selection.keep_state {
         let name = if path == "-" { "standard input".into() } else { printable(&path.to_string_lossy()).into_owned() };
         let state = read(path).map_err(|why| Failure::new(format!("cannot read the state in {name}: {why}")))?;

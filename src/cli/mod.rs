@@ -80,7 +80,7 @@ async fn dispatch(
     match command {
         Command::Plan(args) => {
             let targets = keep::targets(&args, console)?;
-            plan::run(&open(None).await?, targets).await
+            plan::run(&open(None).await?, targets, &args.selection).await
         }
         Command::Clean(args) => {
             console::require_a_way_to_confirm(console, args.yes)?;

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::args::Selection;
 use super::exit::{Exit, Failure};
 use super::render;
 use super::session::{READING_TIME, Session};
@@ -12,11 +13,11 @@ use crate::sweep::{Conclusion, Order};
 use crate::text::few;
 use crate::time::Deadline;
 
-pub async fn run(session: &Session<'_>, targets: Vec<Target>) -> Result<Exit, Failure> {
+pub async fn run(session: &Session<'_>, targets: Vec<Target>, selection: &Selection) -> Result<Exit, Failure> {
     let requested_at = session.cloud.clock.now();
     let orders = targets.into_iter().map(|target| Order { target, dry_run: true, requested_at }).collect_vec();
     let (_, reports): (Vec<_>, Vec<_>) =
-        forecast(session, &orders, &session.deadline(READING_TIME)).await?.into_iter().unzip();
+        forecast(session, &orders, selection, &session.deadline(READING_TIME)).await?.into_iter().unzip();
     session.show(&reports, || reports.iter().map(|report| render::report(report, |_| true)).join("\n\n"));
     let exit = reports.iter().map(Exit::of).max().unwrap_or(Exit::Clean);
     if exit == Exit::Pending && !session.json {
@@ -31,6 +32,7 @@ pub async fn run(session: &Session<'_>, targets: Vec<Target>) -> Result<Exit, Fa
 pub async fn forecast(
     session: &Session<'_>,
     orders: &[Order],
+    selection: &Selection,
     deadline: &Deadline,
 ) -> Result<Vec<(Conclusion, Report)>, Failure> {
     let conclusions = session.sweep(orders, deadline, &|_, _| {}).await;
@@ -38,7 +40,16 @@ pub async fn forecast(
         let exit = if deadline.left().is_zero() { Exit::TimedOut } else { Exit::Error };
         return Err(Failure::new(&failed.finding.reason).exiting(exit));
     }
-    let mut reports = orders.iter().zip(&conclusions).map(|(order, c)| session.report(&order.target, c)).collect_vec();
+    // An entry may be meant for any one of the clusters.
+    let typed = selection.typed_keep_entries();
+    let is_unmatched =
+        |entry: &&String| conclusions.iter().all(|c| c.warning_about(std::slice::from_ref(entry)).is_some());
+    let unmatched = typed.iter().filter(is_unmatched).cloned().collect_vec();
+    let report = |(order, c): (&Order, &Conclusion)| Report {
+        warnings: Vec::from_iter(c.warning_about(&unmatched)),
+        ..session.report(&order.target, c)
+    };
+    let mut reports = orders.iter().zip(&conclusions).map(report).collect_vec();
     if reports.iter().any(|report| report.matched == 0) {
         suggest_names(session, &mut reports, deadline).await;
     }

@@ -8,7 +8,7 @@ use jiff::SignedDuration;
 use crate::inventory::Rule;
 use crate::names::made_of;
 use crate::report::{Action, Outcome, Report, Resource, Status};
-use crate::text::{counted, is_unsafe, printable};
+use crate::text::{counted, inert_json, printable};
 
 pub const BOLD: Style = Style::new().bold();
 pub const RED: Style = AnsiColor::Red.on_default();
@@ -20,10 +20,7 @@ pub fn paint(style: Style, text: &str) -> String {
 }
 
 pub fn json(value: &impl serde::Serialize) -> String {
-    let text = serde_json::to_string_pretty(value).expect("plain data");
-    // JSON allows some characters that a terminal would obey.
-    let escape = |c: char| if is_unsafe(c) && c != '\n' { format!("\\u{:04x}", c as u32) } else { c.to_string() };
-    text.chars().map(escape).collect()
+    inert_json(&serde_json::to_string_pretty(value).expect("plain data"))
 }
 
 pub fn shell_word(text: &str) -> String {

@@ -53,7 +53,8 @@ impl Delivery {
     fn addressed(&self, report: Report) -> Report {
         let Request { account, region, vpc_id, sender, .. } = self.request.clone();
         let cluster = self.subject().cluster.map(str::to_owned);
-        Report { id: sender.id, cluster, account, region, vpc_id, warnings: self.warnings.clone(), ..report }
+        let warnings = [&self.warnings[..], &report.warnings].concat();
+        Report { id: sender.id, cluster, account, region, vpc_id, warnings, ..report }
     }
 }
 
@@ -78,11 +79,11 @@ impl Function {
         let sweeps = join_all(sweeps);
         drop(outcomes);
 
-        let settlements = concluded.map(async |(index, report, faulty)| {
+        let settlements = concluded.map(|(index, report, faulty)| {
             let settling = self.settle(&deliveries[index], report, faulty, &time.settling);
-            AssertUnwindSafe(settling).catch_unwind().await.unwrap_or(false).then_some(index)
+            AssertUnwindSafe(settling).catch_unwind().map(move |done| done.unwrap_or(false).then_some(index))
         });
-        let acknowledged = settlements.buffer_unordered(CONCURRENT_SETTLEMENTS).filter_map(async |index| index);
+        let acknowledged = settlements.buffer_unordered(CONCURRENT_SETTLEMENTS).filter_map(std::future::ready);
         let (_, acknowledged) = join(sweeps, acknowledged.collect::<BTreeSet<usize>>()).await;
         let owed = deliveries.into_iter().enumerate().filter(|(index, _)| !acknowledged.contains(index));
         owed.map(|(_, delivery)| delivery.message.id).collect()
@@ -143,7 +144,9 @@ impl Function {
                     let (ending, receives) = (conclusion.finding.ending, delivery.message.receives);
                     let status = decide::status(ending, conclusion.is_forecast, receives, self.settings.max_receives);
                     open.borrow_mut().remove(&order);
-                    drop(outcomes.unbounded_send((index, Report::of(&conclusion, status), ending == Ending::Fault)));
+                    let warnings = Vec::from_iter(conclusion.warning_about(&delivery.request.keep));
+                    let report = Report { warnings, ..Report::of(&conclusion, status) };
+                    drop(outcomes.unbounded_send((index, report, ending == Ending::Fault)));
                 }
             }
         };

@@ -19,12 +19,15 @@ pub async fn run() -> Result<(), lambda_runtime::Error> {
         return Err("AWS_LAMBDA_RUNTIME_API is not set: this runs inside Lambda; the command is cluster-sweeper".into());
     }
     let cloud = Cloud::load(None, None, settings.api_budget_percent).await;
+    let runs_locally = settings.runs_locally;
     let function = &Function::new(settings, cloud, |line| println!("{line}"))?;
-    lambda_runtime::run(service_fn(move |event: LambdaEvent<Value>| async move {
+    let ended = lambda_runtime::run(service_fn(move |event: LambdaEvent<Value>| async move {
         let time = time_left(event.context.deadline, SystemTime::now());
         function.invoke(event.payload, &event.context.invoked_function_arn, time).await
     }))
-    .await
+    .await;
+    // `sam local invoke` hangs up once it has its answer, which is no failure.
+    if runs_locally { Ok(()) } else { ended }
 }
 
 fn time_left(deadline_millis: u64, now: SystemTime) -> Duration {

@@ -52,7 +52,8 @@ impl Planner<'_> {
             // A target group of Lambda functions has no VPC, and takes its load balancer's.
             let in_reach = self.target.covers(group.vpc.as_deref())
                 || group.vpc.is_none()
-                    && (balancers.iter().any(is_planned) || self.earlier.get(group.kind, &group.id).is_some());
+                    && (balancers.iter().any(is_planned)
+                        || self.earlier.get(group.kind, &group.id).is_some_and(Item::is_pending));
             let (evidence, state) = match judge_elb_resource(self.target, group) {
                 Verdict::Delete { evidence } if in_reach => {
                     let by_balancer = |balancer: &&ElbResource| match is_planned(balancer) {
@@ -60,6 +61,9 @@ impl Planner<'_> {
                         false => State::Kept(format!("load balancer {} uses it and stays", balancer.name)),
                     };
                     (evidence, self.state_unless_kept(&group.id, balancers.iter().map(by_balancer).collect()))
+                }
+                Verdict::Delete { evidence } if group.vpc.is_none() && balancers.is_empty() => {
+                    (evidence, State::Kept("it is in no VPC: a request that names none would remove it".into()))
                 }
                 Verdict::Keep { evidence, why } if in_reach => (evidence, State::Kept(why)),
                 _ => continue,

@@ -37,7 +37,10 @@ impl Planner<'_> {
 
     /// Returns the group's own state. Its rules may carry traffic, so they go only when nothing else is in its way.
     fn add_rules_in_the_way_of(&mut self, group: &Group) -> State {
-        let rules = self.view.rules_naming(&group.id);
+        let mut rules = self.view.rules_naming(&group.id);
+        // A rule in a peered VPC does not stop a deletion, and is out of bounds.
+        let holder = |rule: &Rule| self.view.inventory.groups.get(&rule.group_id);
+        rules.retain(|rule| holder(rule).is_some_and(|holder| self.target.covers(holder.vpc.as_deref())));
         let by_balancers = self.view.attached_to(&group.id).iter().map(|balancer| self.state_of_what_it_uses(balancer));
         let by_interfaces =
             self.view.users_of(&group.id).iter().map(|interface| self.state_of_group_used_by(interface));
@@ -92,8 +95,6 @@ impl Planner<'_> {
             Some(format!("its group has the tag {KEEP_TAG}"))
         } else if has_keep_tag(&rule.tags) || self.target.keep.contains(&rule.id) {
             Some("the rule is marked to keep".into())
-        } else if !self.target.covers(holder?.vpc.as_deref()) {
-            Some("its group is in another VPC".into())
         } else {
             None
         }

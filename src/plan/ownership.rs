@@ -54,9 +54,10 @@ impl KeepList {
     }
 
     fn shortest_form(id: &str) -> String {
-        // An EC2 or classic ARN ends in `type/id`. A v2 ARN has more parts, and is itself the id.
-        let resource = id.strip_prefix("arn:").and_then(|arn| arn.split_once('/')).map(|(_, resource)| resource);
-        resource.filter(|resource| !resource.contains('/')).unwrap_or(id).to_ascii_lowercase()
+        // An EC2 or classic ARN ends in `type/id`, and a v2 ARN in `type/name/suffix`.
+        let parts: Vec<&str> = id.split('/').collect();
+        let telling = if id.starts_with("arn:") && parts.len() == 2 { 1 } else { parts.len().min(2) };
+        parts[parts.len() - telling..].join("/").to_ascii_lowercase()
     }
 }
 

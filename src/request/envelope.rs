@@ -1,7 +1,7 @@
 //! Takes off SNS, EventBridge and string encodings, and recognises CloudTrail events and our own reports.
 
-use super::fields::{self, Field};
-use super::object::Object;
+use super::fields;
+use super::object::{Object, fold};
 use crate::names;
 use crate::text::quoted;
 
@@ -45,13 +45,13 @@ pub fn unwrap(body: &str) -> Result<(Content, Envelope), String> {
         } else if object.has("version") && object.has("status") {
             return Ok((Content::Ignored("this is a sweep's report, not a request".into()), envelope));
         } else if object.has("eventSource") && object.has("eventName") && !names_cluster {
-            reject_misplaced_fields(&object)?;
+            reject_misplaced_fields(&object, &["awsRegion"])?;
             envelope.take_from(&object, "recipientAccountId", "awsRegion", "eventTime")?;
             return Ok((cloudtrail(&object)?, envelope));
         } else {
             return Ok((Content::Fields(object), envelope));
         };
-        reject_misplaced_fields(&object)?;
+        reject_misplaced_fields(&object, if payload == "detail" { &["id", "account", "region"] } else { &[] })?;
         layer = object.get(payload)?.ok_or(format!("{payload}: the envelope is empty"))?.get().to_owned();
     }
     Err(format!("the body is wrapped more than {MAX_LAYERS} times"))
@@ -67,9 +67,9 @@ impl Envelope {
 }
 
 /// Dropping a `dryRun` that was put on the envelope would turn a rehearsal into a deletion.
-fn reject_misplaced_fields(envelope: &Object) -> Result<(), String> {
-    let narrows = |field| matches!(field, Field::Cluster | Field::VpcId | Field::Scope | Field::DryRun | Field::Keep);
-    match envelope.0.iter().find(|(key, _)| fields::meant_by(key).is_some_and(narrows)) {
+fn reject_misplaced_fields(envelope: &Object, its_own: &[&str]) -> Result<(), String> {
+    let is_misplaced = |key: &str| fields::meant_by(key).is_some() && !its_own.iter().any(|own| fold(own) == fold(key));
+    match envelope.0.iter().find(|(key, _)| is_misplaced(key)) {
         Some((key, _)) => Err(format!("{} is on the envelope, where it would have no effect", quoted(key))),
         None => Ok(()),
     }

@@ -66,6 +66,8 @@ pub fn meant_by(key: &str) -> Option<Field> {
     let paraphrase = || match folded.as_str() {
         key if key.contains("dryrun") || key == "dry" => Some(Field::DryRun),
         key if key.starts_with("keep") => Some(Field::Keep),
+        key if key.ends_with("vpc") || key.ends_with("vpcid") => Some(Field::VpcId),
+        key if key.ends_with("at") && is_near("requestedAt", 2) => Some(Field::RequestedAt),
         "awsaccount" | "awsaccountid" => Some(Field::Account),
         "regionname" => Some(Field::Region),
         _ => None,
@@ -75,7 +77,7 @@ pub fn meant_by(key: &str) -> Option<Field> {
 
 pub struct Fields<'a> {
     known: Vec<(Field, &'a RawValue)>,
-    unknown: Vec<&'a str>,
+    unknown: Vec<(&'a str, &'a RawValue)>,
 }
 
 impl<'a> Fields<'a> {
@@ -84,21 +86,27 @@ impl<'a> Fields<'a> {
         for (key, value) in &object.0 {
             match spelled_by(key) {
                 Some(field) => fields.known.push((field, value)),
-                None => fields.unknown.push(key),
+                None => fields.unknown.push((key, value)),
             }
         }
         fields
     }
 
     pub fn reject_near_misses(&self) -> Result<(), String> {
-        match self.unknown.iter().find_map(|key| Some((key, meant_by(key)?))) {
-            Some((key, field)) => Err(format!("{} is not a field: did you mean {}?", quoted(key), field.name())),
-            None => Ok(()),
+        for (key, value) in &self.unknown {
+            if let Some(field) = meant_by(key) {
+                return Err(format!("{} is not a field: did you mean {}?", quoted(key), field.name()));
+            }
+            let nested = serde_json::from_str::<Object>(value.get()).ok();
+            if let Some(field) = ["dryRun", "keep"].iter().find(|field| nested.as_ref().is_some_and(|n| n.has(field))) {
+                return Err(format!("{field} is inside {}, where it would have no effect", quoted(key)));
+            }
         }
+        Ok(())
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let keys = few(self.unknown.iter().map(|key| quoted(key)), ", ");
+        let keys = few(self.unknown.iter().map(|(key, _)| quoted(key)), ", ");
         Vec::from_iter((!keys.is_empty()).then(|| format!("unknown fields were ignored: {keys}")))
     }
 

@@ -38,7 +38,8 @@ impl World {
         self.messages_sent += 1;
         let id = format!("{:08x}-0000-4000-8000-000000000000", self.messages_sent);
         let (sent, visible_at, attributes) = (self.clock.now(), Instant::now(), BTreeMap::new());
-        self.queue(queue).push_mut(Message {
+        let queue = self.queue(queue);
+        queue.push(Message {
             id,
             body: body.into(),
             attributes,
@@ -46,7 +47,8 @@ impl World {
             receives: 0,
             visible_at,
             deduplication_id: None,
-        })
+        });
+        queue.last_mut().expect("it was just pushed")
     }
 
     pub fn receive(&mut self, queue: &str, count: usize, hide_for: Duration) -> Vec<Message> {

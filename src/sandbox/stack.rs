@@ -131,7 +131,7 @@ impl Stack {
 
     /// Polls until the queue is empty and no more is `expected`.
     pub async fn run_while(&self, expected: impl Fn() -> bool) {
-        let poll = async |_| {
+        let poll = |_| async {
             let mut instance = Instance::default();
             loop {
                 match self.deliver(&mut instance).await {

@@ -5,25 +5,41 @@ use std::mem::take;
 
 use futures::future::try_join;
 use itertools::Itertools;
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use tokio::time::Instant;
 
-use super::{Interest, Scanner, tags};
+use super::{FRESH_FOR, Interest, Scanner, tags};
 use crate::aws;
 use crate::inventory::{ElbResource, Identity, Kind, Tags};
 use crate::plan::{View, ownership, ports};
 
-/// A load balancer this young that names no cluster may be about to be tagged.
+/// A load balancer this young may not have its tags yet.
 const NEWBORN: SignedDuration = SignedDuration::from_mins(5);
+
+fn is_newborn(resource: &ElbResource, now: Timestamp) -> bool {
+    resource.created.is_some_and(|created| now.duration_since(created) < NEWBORN)
+}
+
+/// A new listing, with the tags that this delivery has read, and without what it has removed.
+fn adopt(listed: Vec<ElbResource>, earlier: Vec<ElbResource>, removed: &HashSet<Identity>) -> Vec<ElbResource> {
+    let mut known: HashMap<Identity, Tags> =
+        earlier.into_iter().filter_map(|r| Some((r.identity(), r.tags?))).collect();
+    // Paging can repeat an entry while the account changes.
+    let present = listed.into_iter().unique_by(|r| r.id.clone()).filter(|r| !removed.contains(&r.identity()));
+    present.map(|r| ElbResource { tags: known.remove(&r.identity()), ..r }).collect()
+}
 
 impl Scanner<'_> {
     pub(super) async fn read_balancers(&mut self, interest: &Interest<'_>) -> aws::Result<()> {
+        self.target_groups_listed = Instant::now();
         // Target groups come last, so that every listed load balancer's are known when its health is read.
         let v2 = async { Ok([self.aws.list(Kind::LoadBalancer).await?, self.aws.list(Kind::TargetGroup).await?]) };
         let (mut balancers, [v2, target_groups]) = try_join(self.aws.list(Kind::ClassicLoadBalancer), v2).await?;
         balancers.extend(v2);
         self.note_orphaned_port_rules(&balancers);
-        self.adopt_listing(balancers, target_groups);
+        self.inventory.balancers = adopt(balancers, take(&mut self.inventory.balancers), &self.removed);
+        self.inventory.target_groups = adopt(target_groups, take(&mut self.inventory.target_groups), &self.removed);
+        self.memory.expire(self.clock.now());
 
         let vpcs = interest.vpcs();
         let in_reach =
@@ -32,10 +48,7 @@ impl Scanner<'_> {
         let now = self.clock.now();
         let is_unread = |scanner: &Self, resource: &ElbResource| match &resource.tags {
             None => interest.everything || !scanner.memory.rules_out(resource, &clusters, now),
-            Some(tags) => {
-                ownership::claims(tags).next().is_none()
-                    && resource.created.is_some_and(|created| now.duration_since(created) < NEWBORN)
-            }
+            Some(tags) => ownership::claims(tags).next().is_none() && is_newborn(resource, now),
         };
 
         let unread = self.inventory.balancers.iter().filter(|b| in_reach(b) && is_unread(self, b));
@@ -47,7 +60,7 @@ impl Scanner<'_> {
             false => interest.targets().any(|target| target.judge_balancer(balancer).is_delete()),
         };
         let matters = |group: &ElbResource| match &view.balancers_of(group)[..] {
-            [] => in_reach(group),
+            [] => group.vpc.is_none() || in_reach(group),
             balancers => balancers.iter().all(may_go),
         };
         let unread = self.inventory.target_groups.iter().filter(|group| is_unread(self, group) && matters(group));
@@ -63,18 +76,14 @@ impl Scanner<'_> {
         self.inventory.orphaned_port_rules = orphaned.collect();
     }
 
-    /// Replaces the last listing, keeping the tags that this delivery has read.
-    fn adopt_listing(&mut self, balancers: Vec<ElbResource>, target_groups: Vec<ElbResource>) {
-        let earlier = take(&mut self.inventory.balancers).into_iter().chain(take(&mut self.inventory.target_groups));
-        let mut known: HashMap<Identity, Tags> = earlier.filter_map(|r| Some((r.identity(), r.tags?))).collect();
-        let mut adopt = |listed: Vec<ElbResource>| {
-            // Paging can repeat an entry while the account changes.
-            let present =
-                listed.into_iter().unique_by(|r| r.id.clone()).filter(|r| !self.removed.contains(&r.identity()));
-            present.map(|r| ElbResource { tags: known.remove(&r.identity()), ..r }).collect()
-        };
-        (self.inventory.balancers, self.inventory.target_groups) = (adopt(balancers), adopt(target_groups));
-        self.memory.expire(self.clock.now());
+    /// A health check misses any target group that was attached after the listing.
+    pub async fn refresh_attachments(&mut self) -> aws::Result<()> {
+        if self.target_groups_listed.elapsed() >= FRESH_FOR {
+            self.target_groups_listed = Instant::now();
+            let listed = self.aws.list(Kind::TargetGroup).await?;
+            self.inventory.target_groups = adopt(listed, take(&mut self.inventory.target_groups), &self.removed);
+        }
+        Ok(())
     }
 
     /// Reads these resources' tags afresh, and drops those that have gone.
@@ -92,7 +101,9 @@ impl Scanner<'_> {
         for list in [&mut self.inventory.balancers, &mut self.inventory.target_groups] {
             list.retain_mut(|resource| {
                 if asked.contains(&*resource.id) {
-                    let Some(tags) = found.remove(&resource.id) else { return false };
+                    // A newborn can be listed before the tag call knows it, so it stays, to be read again.
+                    let unborn = is_newborn(resource, self.clock.now()).then(Tags::new);
+                    let Some(tags) = found.remove(&resource.id).or(unborn) else { return false };
                     resource.tags = Some(tags);
                     self.memory.remember(resource, self.clock.now());
                     self.tags_read.insert(resource.id.clone(), started);

@@ -35,11 +35,11 @@ impl Scanner<'_> {
             }
             Ok(guards::hold_if_behind_a_service(id, services.as_ref().map_err(Clone::clone)?))
         };
-        let checks = stream::iter(balancers).map(async |(kind, id)| {
+        let checks = stream::iter(balancers).map(|(kind, id)| async {
             // Unreadable health is not idleness.
             let hold = hold_on(*kind, id).await.unwrap_or_else(|error| Some(error.obstacle().in_step("checked")));
             Some((id.clone(), hold?))
         });
-        checks.buffer_unordered(4 * CONCURRENT_READS).filter_map(async |hold| hold).collect().await
+        checks.buffer_unordered(4 * CONCURRENT_READS).filter_map(std::future::ready).collect().await
     }
 }

@@ -19,9 +19,12 @@ pub async fn signs_of_life(aws: &Aws, targets: &[&Target]) -> Vec<Signs> {
     for targets in targets.chunks(CLUSTERS_PER_CALL) {
         let keys = targets.iter().flat_map(|target| node_tag_keys(&target.cluster)).unique().collect_vec();
         let vpcs = vpcs_of(targets.iter().copied());
-        let eks = targets.iter().map(async |target| match could_be_eks(&target.cluster) {
-            true => aws.eks_cluster(&target.cluster).await.map_err(|error| error.obstacle()),
-            false => Ok(None),
+        let eks = targets.iter().map(|target| async {
+            if could_be_eks(&target.cluster) {
+                aws.eks_cluster(&target.cluster).await.map_err(|error| error.obstacle())
+            } else {
+                Ok(None)
+            }
         });
         let (instances, eks) = join(aws.instances(&keys, vpcs.as_deref()), join_all(eks)).await;
         signs.extend(targets.iter().zip(eks).map(|(target, eks)| {

@@ -56,6 +56,7 @@ pub struct Scanner<'a> {
     memory: &'a Memory,
     pub inventory: Inventory,
     tags_read: HashMap<String, Instant>,
+    target_groups_listed: Instant,
     /// When groups, rules and interfaces were read, unless something has happened since.
     network_read: Option<Instant>,
     /// What we removed. Listings lag, and may go on showing it.
@@ -65,7 +66,16 @@ pub struct Scanner<'a> {
 impl<'a> Scanner<'a> {
     pub fn new(aws: &'a Aws, clock: Clock, memory: &'a Memory) -> Self {
         let (inventory, tags_read, removed) = Default::default();
-        Self { aws, clock, memory, inventory, tags_read, network_read: None, removed }
+        Self {
+            aws,
+            clock,
+            memory,
+            inventory,
+            tags_read,
+            target_groups_listed: Instant::now(),
+            network_read: None,
+            removed,
+        }
     }
 
     /// Reads every cluster's resources, in one VPC or in all.

@@ -60,7 +60,12 @@ impl Scanner<'_> {
         Ok(())
     }
 
-    pub async fn read_group_users(&mut self, interest: &Interest<'_>) -> aws::Result<()> {
+    /// A failure leaves the users as they were, which at worst means waiting longer.
+    pub async fn poll_group_users(&mut self, interest: &Interest<'_>) {
+        let _ = self.read_group_users(interest).await;
+    }
+
+    async fn read_group_users(&mut self, interest: &Interest<'_>) -> aws::Result<()> {
         let doomed = self.doomed_groups(interest).into_iter().collect_vec();
         let users = self.aws.interfaces(InterfaceQuery::UsingGroups(&doomed)).await?;
         self.inventory.group_users = self.still_present(users);

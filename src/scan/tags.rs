@@ -20,15 +20,14 @@ pub async fn read(aws: &Aws, kind: Kind, ids: Vec<String>, listed: usize) -> aws
     let mut chunks = in_chunks(&ids);
     let mut listings_left = 2;
     while !chunks.is_empty() {
-        let read_chunk = async |chunk: Vec<String>| aws.tags(kind, &chunk).await.map(|tags| (chunk, tags));
+        let read_chunk = |chunk: Vec<String>| async move { aws.tags(kind, &chunk).await.map(|tags| (chunk, tags)) };
         let answers: Vec<_> = stream::iter(chunks).map(read_chunk).buffered(CONCURRENT_READS).try_collect().await?;
         let mut failed = Vec::new();
         for (chunk, tags) in answers {
             match tags {
                 // An answer may leave out a resource that has no tags.
                 Some(tags) => found.extend(chunk.into_iter().map(|id| (id, Tags::new())).chain(tags)),
-                None if chunk.len() > 1 => failed.push(chunk),
-                None => {}
+                None => failed.push(chunk),
             }
         }
         // A new listing finds every missing resource at once, unless it lags.
@@ -37,7 +36,8 @@ pub async fn read(aws: &Aws, kind: Kind, ids: Vec<String>, listed: usize) -> aws
             let present: HashSet<String> = aws.list(kind).await?.into_iter().map(|resource| resource.id).collect();
             in_chunks(&failed.into_iter().flatten().filter(|id| present.contains(id)).collect::<Vec<_>>())
         } else {
-            failed.iter().flat_map(|chunk| chunk.chunks(chunk.len().div_ceil(2))).map(<[String]>::to_vec).collect()
+            let divisible = failed.iter().filter(|chunk| chunk.len() > 1);
+            divisible.flat_map(|chunk| chunk.chunks(chunk.len().div_ceil(2))).map(<[String]>::to_vec).collect()
         };
     }
     Ok(found)

@@ -1,1 +1,100 @@
+use serde_json::{Value, json};
 
+use super::*;
+
+fn sample(name: &str) -> String {
+    std::fs::read_to_string(format!("{}/tests/it/states/{name}.json", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+fn complaint(text: impl ToString) -> String {
+    read(text.to_string().as_bytes()).unwrap_err()
+}
+
+fn config_map(name: &str, data: Value) -> String {
+    let metadata = json!({ "name": name, "namespace": "shoot--a--b", "finalizers": ["gardener.cloud/terraformer"] });
+    json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data }).to_string()
+}
+
+#[test]
+fn every_format_keeps_what_is_managed_and_no_data_source() {
+    let managed = [
+        "api-classic",
+        "arn:aws:elasticloadbalancing:eu-west-1:123456789012:loadbalancer/app/web/76d10c030b2fd900",
+        "arn:aws:elasticloadbalancing:eu-west-1:123456789012:targetgroup/web/c6b3aebfb6125c3f",
+        "eni-af88cd11c4a0b2b1a",
+        "sg-3316122969f3fe079",
+        "sg-39fd2124bd4a03d9d",
+        "sg-732f64d861e51d28e",
+        "sgr-f8b092fb85caff185",
+    ];
+    for text in [
+        sample("state"),
+        sample("show"),
+        config_map("b.infra.tf-state", json!({ "terraform.tfstate": sample("state") })),
+    ] {
+        let state = read(text.as_bytes()).unwrap();
+        let others: Vec<_> = state.ids.iter().filter(|id| !managed.contains(&id.as_str())).collect();
+        assert!(managed.iter().all(|id| state.ids.contains(*id)), "{state:?}");
+        assert!(others.iter().all(|id| id.starts_with("sgr-")), "{others:?}");
+        assert_eq!((state.managed, state.release_command), (12, None));
+    }
+}
+
+#[test]
+fn a_state_saved_on_windows_reads_the_same() {
+    let (text, expected) = (sample("state").replace('\n', "\r\n"), read(sample("state").as_bytes()));
+    let marked = format!("\u{feff}{text}");
+    let little: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let big: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
+    for bytes in [text.as_bytes(), marked.as_bytes(), &little, &big] {
+        assert_eq!(read(bytes), expected);
+    }
+}
+
+#[test]
+fn an_empty_state_keeps_nothing() {
+    for name in ["empty-state", "empty-show"] {
+        assert_eq!(read(sample(name).as_bytes()), Ok(State::default()));
+    }
+}
+
+#[test]
+fn an_empty_config_map_says_how_to_release_it() {
+    for data in [json!({ "terraform.tfstate": "" }), json!({ "terraform.tfstate": sample("empty-state") }), Value::Null]
+    {
+        let command = read(config_map("b.infra.tf-state", data).as_bytes()).unwrap().release_command.unwrap();
+        assert!(command.starts_with("kubectl -n shoot--a--b patch configmap/b.infra.tf-state "), "{command}");
+    }
+    let hostile = read(config_map("$(reboot).tf-state", Value::Null).as_bytes()).unwrap();
+    assert!(!hostile.release_command.unwrap().contains("reboot"));
+}
+
+#[test]
+fn what_is_not_a_readable_state_is_an_error_that_holds_no_secret() {
+    for (text, cause) in [
+        (sample("encrypted"), "encrypted"),
+        (sample("plan"), "a plan"),
+        (sample("state")[..3000].to_owned(), "cut short"),
+        (sample("state").repeat(2), "not JSON"),
+        (" \n".into(), "blank"),
+        ("{}".into(), "not a version 4 state"),
+        (r#"{"version": 3, "modules": []}"#.into(), "version 3"),
+        (r#"{"version": 4}"#.into(), "not a version 4 state"),
+        (r#"{"version": 4, "resources": "not-a-real-secret"}"#.into(), "not laid out as a state"),
+        (r#"{"format_version": "1.0", "valid": true}"#.into(), "not a version 4 state"),
+        (r#"{"format_version": "2.0"}"#.into(), "not a version 4 state"),
+        (r#"{"kind": "List", "items": []}"#.into(), "not one ConfigMap"),
+        (config_map("b.infra.tf-config", json!({ "main.tf": "not-a-real-secret" })), "has no terraform.tfstate"),
+        (config_map("b.infra.tf-state", json!({ "terraform.tfstate": "not-a-real-secret" })), "not JSON"),
+        (format!(r#"{{"x": {}"#, "[".repeat(1_000_000)), "nested more than 500 deep"),
+    ] {
+        let error = complaint(text);
+        assert!(error.contains(cause) && !error.contains("not-a-real-secret"), "{cause}: {error}");
+    }
+}
+
+#[test]
+fn brackets_in_strings_are_not_nesting() {
+    let text = json!({ "version": 4, "resources": [], "note": r#"\"[{"#.repeat(1000) }).to_string();
+    assert_eq!(read(text.as_bytes()), Ok(State::default()));
+}

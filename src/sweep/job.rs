@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::{Conclusion, Event, Listener, Order};
-use crate::inventory::{Identity, Interface};
-use crate::plan::{self, Ending, Finding, Item, Obstacles, Plan, Severity, Target, View};
+use crate::inventory::Interface;
+use crate::plan::{self, Ending, Finding, Obstacles, Plan, Severity, Target, View};
 use crate::text::counted;
 
 /// No change is made on an older proof that the cluster has gone.
@@ -48,14 +48,9 @@ pub struct Job {
     lingering: Vec<String>,
     has_scanned: bool,
     orders: Vec<OpenOrder>,
-    proved_at: Instant,
-    /// What had been found when the proof was made. Anything later may be a new cluster's.
-    proved_for: BTreeSet<Identity>,
+    /// Cleared by every listing, since what that finds may be a new cluster's.
+    pub proved_at: Option<Instant>,
     listings_for_ports: u32,
-}
-
-fn identity(item: &Item) -> Identity {
-    (item.id.clone(), item.created)
 }
 
 impl Job {
@@ -93,8 +88,7 @@ impl Job {
             lingering: Vec::new(),
             has_scanned: false,
             orders: vec![open],
-            proved_at: Instant::now(),
-            proved_for: BTreeSet::new(),
+            proved_at: None,
             listings_for_ports: 0,
         }
     }
@@ -164,7 +158,7 @@ impl Job {
     }
 
     pub fn note_scan(&mut self) {
-        (self.has_scanned, self.unverified) = (true, false);
+        (self.has_scanned, self.unverified, self.proved_at) = (true, false, None);
         self.listings_for_ports += u32::from(self.plan.awaits_listing());
     }
 
@@ -172,18 +166,12 @@ impl Job {
         self.plan.awaits_listing() && self.listings_for_ports > 1
     }
 
-    pub fn note_proof(&mut self, started: Instant) {
-        self.proved_at = started;
-        self.proved_for = self.plan.items().map(identity).collect();
-    }
-
     pub fn needs_proof(&self) -> bool {
-        let is_unproved = |item: &Item| item.is_pending() && !self.proved_for.contains(&identity(item));
-        self.proved_at.elapsed() > PROOF_RENEWAL || self.plan.items().any(is_unproved)
+        self.proved_at.is_none_or(|proved| proved.elapsed() > PROOF_RENEWAL)
     }
 
     pub fn proof_expires(&self) -> Instant {
-        self.proved_at + PROOF_LIFETIME
+        self.proved_at.map_or_else(Instant::now, |proved| proved + PROOF_LIFETIME)
     }
 
     /// While a group waits for them, the plan names them already.

@@ -12,8 +12,9 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use crate::aws::{self, Aws, InterfaceQuery};
-use crate::plan::{Ending, Finding, Item, Obstacles, Plan, Policy, Target, View};
+use crate::plan::{Ending, Finding, Item, KeepList, Obstacles, Plan, Policy, Target, View};
 use crate::scan::{self, Depth, Interest, Memory, Scanner};
+use crate::text::few;
 use crate::time::Clock;
 use job::{Job, Need};
 use retries::Retries;
@@ -41,6 +42,16 @@ pub struct Conclusion {
     pub plan: Plan,
     /// Interfaces of deleted load balancers that AWS has yet to release.
     pub lingering: Vec<String>,
+}
+
+impl Conclusion {
+    /// A mistyped entry keeps nothing, so the sender is told.
+    pub fn warning_about(&self, keep: &[String]) -> Option<String> {
+        let found: KeepList = self.plan.items().flat_map(|item| item.name.iter().chain([&item.id])).collect();
+        let unmatched = few(keep.iter().filter(|entry| !found.contains(entry)), ", ");
+        (self.has_scanned && !unmatched.is_empty())
+            .then(|| format!("on the keep list, but not found among the cluster's resources: {unmatched}"))
+    }
 }
 
 impl From<Finding> for Conclusion {
@@ -133,7 +144,7 @@ impl Sweep<'_> {
                 self.run_wave().await?;
             } else {
                 self.pause().await;
-                self.scanner.read_group_users(&interest(&self.jobs)).await?;
+                self.scanner.poll_group_users(&interest(&self.jobs)).await;
             }
             self.replan();
         }
@@ -154,7 +165,7 @@ impl Sweep<'_> {
         let signs = scan::signs_of_life(self.means.aws, &jobs.iter().map(|job| &job.target).collect_vec()).await;
         for (job, signs) in jobs.iter_mut().zip(signs) {
             job.screen(|job, requested_at| signs.object(&job.target, requested_at), self.means.listener);
-            job.note_proof(started);
+            job.proved_at = Some(started);
         }
         self.jobs.retain(Job::is_open);
     }

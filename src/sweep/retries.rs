@@ -21,7 +21,9 @@ impl Retries {
     /// Counts a refusal, and returns the obstacle that stands until the next try.
     pub fn postpone(&mut self, item: &Item, why: &str) -> Obstacle {
         let refusals = self.refusals.entry(item.id.clone()).or_default();
-        let delay = DELAYS_MS.get(*refusals);
+        // A rule that has changed needs a fresh look, not a pause.
+        let needs_no_pause = item.kind == Kind::SecurityGroupRule && *refusals < 2;
+        let delay = if needs_no_pause { Some(&0) } else { DELAYS_MS.get(*refusals) };
         *refusals += 1;
         let severity = match delay {
             Some(delay) => {

@@ -11,7 +11,7 @@ use super::{Event, Listener, Sweep, interest};
 use crate::aws::{self, Bucket};
 use crate::execute::{Effect, Step, Watcher, execute};
 use crate::inventory::Kind;
-use crate::plan::{Item, State, View};
+use crate::plan::{Item, Severity, State, View};
 use crate::scan::Depth;
 
 /// A wave takes a bucket's burst and this much of its refill, so it ends within 20 s even if the bucket was empty.
@@ -39,13 +39,16 @@ impl Sweep<'_> {
         }
         let effects =
             execute(self.means.aws, steps, &Announcer { jobs: &self.jobs, listener: self.means.listener }).await;
-        let balancers_went = effects.iter().any(|(step, _)| !step.items[0].kind.is_ec2());
+        let went = |test: fn(Kind) -> bool| effects.iter().any(|(step, _)| test(step.items[0].kind));
+        let (balancers_went, earlier_phase) = (went(Kind::is_balancer), went(|kind| kind < Kind::SecurityGroupRule));
         for (step, effect) in effects {
             step.items.iter().for_each(|item| self.record(item, &effect));
         }
-        if balancers_went {
+        if earlier_phase {
             self.scanner.distrust_network();
-            self.scanner.read_group_users(&interest(&self.jobs)).await?;
+        }
+        if balancers_went || self.jobs.iter().any(|job| job.plan.is_stuck(Severity::Brief)) {
+            self.scanner.poll_group_users(&interest(&self.jobs)).await;
         }
         Ok(())
     }
@@ -53,21 +56,30 @@ impl Sweep<'_> {
     /// The ready steps that the rate limits have room for, the oldest request's first.
     fn choose(&self) -> Vec<Resource> {
         let view = View::of(&self.scanner.inventory);
-        let mut spent: HashMap<Bucket, usize> = HashMap::new();
-        let mut chosen = Vec::new();
-        for item in self.jobs.iter().flat_map(|job| job.plan.ready()).unique_by(|item| &item.id) {
-            let mut costs = vec![(Bucket::for_removing(item.kind), 1)];
-            if item.kind == Kind::LoadBalancer {
-                costs.push((Bucket::V2, view.attached_to(&item.id).len()));
+        let costs = |item: &Item| {
+            let health_reads =
+                (item.kind == Kind::LoadBalancer).then(|| (Bucket::V2, view.attached_to(&item.id).len()));
+            [(Bucket::for_removing(item.kind), 1)].into_iter().chain(health_reads)
+        };
+        let fits = |item: &Item, spent: &HashMap<Bucket, usize>| {
+            costs(item).all(|(bucket, _)| {
+                spent.get(&bucket).is_none_or(|n| *n < self.means.aws.allowance(bucket, REFILL_PER_WAVE))
+            })
+        };
+        let (mut spent, mut chosen) = (HashMap::new(), Vec::new());
+        for job in &self.jobs {
+            // Each wave that a cluster joins costs a proof, so it waits for one with room in all its buckets.
+            if !job.plan.ready().all(|item| fits(item, &spent)) {
+                continue;
             }
-            let has_room =
-                |bucket| spent.get(&bucket).is_none_or(|n| *n < self.means.aws.allowance(bucket, REFILL_PER_WAVE));
-            if costs.iter().all(|(bucket, _)| has_room(*bucket)) {
-                costs.into_iter().for_each(|(bucket, cost)| *spent.entry(bucket).or_default() += cost);
-                chosen.push((item.kind, item.id.clone()));
+            for item in job.plan.ready() {
+                if fits(item, &spent) {
+                    costs(item).for_each(|(bucket, cost)| *spent.entry(bucket).or_default() += cost);
+                    chosen.push((item.kind, item.id.clone()));
+                }
             }
         }
-        chosen
+        chosen.into_iter().unique().collect()
     }
 
     /// Reads again whatever is too old to act on, checks that the load balancers are idle, and plans again.
@@ -77,10 +89,14 @@ impl Sweep<'_> {
         let (network, tagged): (Vec<_>, Vec<_>) = stale.partition(|(kind, _)| kind.is_ec2());
         self.scanner.read_tags(tagged).await?;
         let balancers = chosen.iter().filter(|(kind, _)| kind.is_balancer()).cloned().collect_vec();
+        if balancers.iter().any(|(kind, _)| *kind == Kind::LoadBalancer) {
+            self.scanner.refresh_attachments().await?;
+        }
         let holds = self.scanner.holds_on(&balancers, Depth::Health).await;
         self.obstacles.extend(holds);
         if !network.is_empty() {
             self.scanner.read_network(&interest(&self.jobs)).await?;
+            self.jobs.iter_mut().for_each(|job| job.proved_at = None);
         }
         self.replan();
         Ok(())

@@ -12,7 +12,13 @@ fn listing(
 ) -> Answer {
     let size = request.text("PageSize").parse().unwrap_or(400);
     require((1..=400).contains(&size), "ValidationError")?;
-    let (resources, marker) = page(account.listed(types), request.text("Marker"), size);
+    let named = request
+        .list("LoadBalancerNames.member")
+        .into_iter()
+        .map(|name| find(account, name))
+        .collect::<Result<Vec<_>, _>>()?;
+    let (resources, marker) =
+        page(if named.is_empty() { account.listed(types) } else { named }, request.text("Marker"), size);
     Ok(json!({ field: each(resources, render), "NextMarker": marker }))
 }
 

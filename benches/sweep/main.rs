@@ -1,0 +1,123 @@
+//! Calls and simulated seconds, for the real handler and for models of other tools. Fails if a target is missed.
+
+mod measure;
+mod models;
+mod scenario;
+
+use std::process::ExitCode;
+
+use measure::{Figures, Ours};
+use models::Model;
+use scenario::Scenario;
+
+const HUNDRED: Scenario = Scenario {
+    name: "100 at once, one VPC",
+    clusters: 100,
+    neighbours: 800,
+    vpc_each: false,
+    seconds_between_arrivals: 0,
+    controllers: false,
+};
+
+struct Run {
+    scenario: Scenario,
+    ours: Ours,
+    models: [Figures; 4],
+}
+
+impl Run {
+    fn of(scenario: Scenario) -> Self {
+        let run =
+            Self { scenario, ours: measure::ours(&scenario), models: Model::ALL.map(|m| measure::model(&scenario, m)) };
+        print_row(
+            &format!("**{}** (floor {:.1} s)", scenario.name, run.ours.floor),
+            "cluster-sweeper",
+            &run.ours.figures,
+        );
+        Model::ALL.iter().zip(&run.models).for_each(|(model, figures)| print_row("", model.name(), figures));
+        run
+    }
+
+    fn check(&self, holds: bool, figure: String) -> bool {
+        println!("| {} | {figure} | {} |", self.scenario.name, if holds { "met" } else { "MISSED" });
+        holds
+    }
+
+    fn all_clean(&self) -> bool {
+        let (clusters, ours) = (self.scenario.clusters, &self.ours);
+        let holds =
+            ours.said_clean == clusters && ours.figures.clean_clusters == clusters && ours.figures.throttled == 0;
+        self.check(holds, format!("all clean, none exhausted, nothing throttled (deliveries: {})", ours.deliveries))
+    }
+
+    fn near_the_floor(&self) -> bool {
+        let ratio = self.ours.figures.seconds / self.ours.floor;
+        self.check(ratio <= 1.25, format!("{ratio:.2} times the floor (at most 1.25)"))
+    }
+
+    fn fewer_scan_reads(&self, target: f64) -> bool {
+        let (ours, gardener) = (&self.ours.figures, &self.models[0]);
+        let (scan, all) =
+            (gardener.scan_reads as f64 / ours.scan_reads as f64, gardener.reads() as f64 / ours.reads() as f64);
+        self.check(
+            scan >= target,
+            format!(
+                "{scan:.0} times fewer scan reads than Gardener today (at least {target}); all reads, {all:.1} times"
+            ),
+        )
+    }
+}
+
+fn print_row(scenario: &str, tool: &str, figures: &Figures) {
+    let Figures { scan_reads, health_reads, other_reads, changes, throttled, seconds, clean_clusters, .. } = figures;
+    let calls = figures.calls();
+    println!(
+        "| {scenario} | {tool} | {scan_reads} | {health_reads} | {other_reads} | {changes} | {throttled} | {calls} | {seconds:.1} | {clean_clusters} |"
+    );
+}
+
+fn main() -> ExitCode {
+    println!(
+        "| Scenario | Tool | Scan reads | Health reads | Other reads | Changes | Throttled | All calls | Seconds | Clusters clean |"
+    );
+    println!("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|");
+    let one = Run::of(Scenario { name: "One cluster", clusters: 1, ..HUNDRED });
+    let hundred = Run::of(HUNDRED);
+    let apart = Run::of(Scenario { name: "100 at once, a VPC each", vpc_each: true, ..HUNDRED });
+    let trickle = Run::of(Scenario { name: "100, one every 5 s", seconds_between_arrivals: 5, ..HUNDRED });
+    let tenfold = Run::of(Scenario { name: "1,000 among 8,000", clusters: 1000, neighbours: 8000, ..HUNDRED });
+    let shared = Run::of(Scenario { name: "100, with live controllers", controllers: true, ..HUNDRED });
+
+    println!("\n| Scenario | Result (target) | |\n|---|---|---|");
+    let over = one.ours.figures.seconds - one.ours.floor;
+    let (calls, best_model) = (apart.ours.figures.calls(), apart.models.iter().map(Figures::calls).min().unwrap_or(0));
+    let growth = |figure: fn(&Ours) -> f64| figure(&tenfold.ours) / figure(&hundred.ours);
+    let (calls_each, time_each) = (growth(|o| o.figures.calls() as f64) / 10.0, growth(|o| o.figures.seconds) / 10.0);
+    let (heap, heaps) = (
+        growth(|o| o.peak_heap_mb),
+        format!("{:.0} to {:.0} MB", hundred.ours.peak_heap_mb, tenfold.ours.peak_heap_mb),
+    );
+    let (starved, by_models) =
+        (shared.ours.figures.controllers_throttled, shared.models.each_ref().map(|m| m.controllers_throttled));
+    let targets = [
+        one.all_clean(),
+        one.check(one.ours.deliveries == 1 && over <= 5.0, format!("one delivery, {over:.1} s over the floor (at most 5)")),
+        hundred.all_clean(),
+        hundred.near_the_floor(),
+        hundred.fewer_scan_reads(25.0),
+        apart.all_clean(),
+        apart.near_the_floor(),
+        apart.check(calls < best_model, format!("{calls} calls (fewer than the best model's {best_model})")),
+        trickle.all_clean(),
+        trickle.fewer_scan_reads(10.0),
+        tenfold.all_clean(),
+        tenfold.fewer_scan_reads(100.0),
+        tenfold.check(
+            calls_each.max(time_each).max(heap) <= 10.0,
+            format!("per cluster, {calls_each:.2} times the calls and {time_each:.2} times the time of 100; {heap:.1} times the heap, {heaps} (at most 10 each)"),
+        ),
+        shared.all_clean(),
+        shared.check(starved == 0, format!("the controllers were throttled {starved} times (never); by the four models, {by_models:?}")),
+    ];
+    if targets.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}

@@ -1,0 +1,134 @@
+//! Runs one tool on one scenario in simulated time, and counts from the sandbox's log.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use cluster_sweeper::sandbox::{Sandbox, Stack};
+use futures::future::{join, join_all, select};
+use peak_alloc::PeakAlloc;
+use serde_json::json;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use crate::models::Model;
+use crate::scenario::{Scenario, Victim};
+
+#[global_allocator]
+static HEAP: PeakAlloc = PeakAlloc;
+
+/// A model that has not finished by then is stopped.
+const PATIENCE: Duration = Duration::from_hours(24);
+
+#[derive(Default)]
+pub struct Figures {
+    pub scan_reads: usize,
+    pub health_reads: usize,
+    pub other_reads: usize,
+    pub changes: usize,
+    /// Counted here alone.
+    pub throttled: usize,
+    pub seconds: f64,
+    pub clean_clusters: usize,
+    pub controllers_throttled: usize,
+}
+
+impl Figures {
+    pub fn reads(&self) -> usize {
+        self.scan_reads + self.health_reads + self.other_reads
+    }
+
+    pub fn calls(&self) -> usize {
+        self.reads() + self.changes + self.throttled
+    }
+}
+
+pub struct Ours {
+    pub figures: Figures,
+    pub floor: f64,
+    pub deliveries: usize,
+    pub said_clean: usize,
+    /// Above what the simulated account takes at rest.
+    pub peak_heap_mb: f64,
+}
+
+fn in_simulated_time<T>(work: impl Future<Output = T>) -> T {
+    fastrand::seed(1);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
+    runtime.expect("a runtime").block_on(work)
+}
+
+pub fn ours(scenario: &Scenario) -> Ours {
+    in_simulated_time(async {
+        let (sandbox, victims) = scenario.build();
+        let (stack, started, expected) = (Stack::new(&sandbox), Instant::now(), Cell::new(true));
+        let senders = async {
+            for victim in &victims {
+                sleep_until(started + victim.arrives_after).await;
+                stack.send(json!({ "cluster": victim.name, "vpcId": victim.vpc }));
+            }
+            expected.set(false);
+        };
+        HEAP.reset_peak_usage();
+        let at_rest = HEAP.current_usage();
+        let figures = measure(scenario, &sandbox, &victims, join(senders, stack.run_while(|| expected.get()))).await;
+        let peak_heap_mb = (HEAP.peak_usage() - at_rest) as f64 / 1e6;
+        let reports = stack.reports();
+        let said_clean = reports.iter().filter(|(_, report)| report["status"] == "clean").count();
+        Ours { figures, floor: scenario.floor(&stack), deliveries: reports.len(), said_clean, peak_heap_mb }
+    })
+}
+
+pub fn model(scenario: &Scenario, model: Model) -> Figures {
+    in_simulated_time(async {
+        let (sandbox, victims) = scenario.build();
+        measure(scenario, &sandbox, &victims, timeout(PATIENCE, model.run(&sandbox, &victims))).await
+    })
+}
+
+async fn measure(scenario: &Scenario, sandbox: &Sandbox, victims: &[Victim], work: impl Future) -> Figures {
+    let controllers_throttled = Cell::new(0);
+    let controllers = async {
+        if scenario.controllers {
+            live_controllers(sandbox, &controllers_throttled).await;
+        }
+        std::future::pending::<()>().await;
+    };
+    select(Box::pin(work), Box::pin(controllers)).await;
+
+    let mut world = sandbox.world();
+    let mut figures = Figures { controllers_throttled: controllers_throttled.get(), ..Figures::default() };
+    for call in world.calls.iter().filter(|call| !call.name.starts_with("sqs:")) {
+        *match &*call.name {
+            _ if call.throttled => &mut figures.throttled,
+            name if name.contains(":Delete") || name.contains(":Revoke") => &mut figures.changes,
+            name if name.ends_with("Health") => &mut figures.health_reads,
+            name if name.starts_with("elb") || name.starts_with("tagging:") => &mut figures.scan_reads,
+            _ => &mut figures.other_reads,
+        } += 1;
+    }
+    figures.seconds = (world.calls[world.calls.len() - 1].at - world.calls[0].at + world.latency).as_secs_f64();
+    let is_clean = |victim: &&Victim| victim.ids.leaks().iter().all(|id| world.home().get(id).is_none());
+    figures.clean_clusters = victims.iter().filter(is_clean).count();
+    figures
+}
+
+/// A steady fifth of each limit that a sweep draws on.
+async fn live_controllers(sandbox: &Sandbox, throttled: &Cell<usize>) {
+    let rates = [
+        ("elb:DescribeLoadBalancers", 1.4),
+        ("elb:RegisterInstancesWithLoadBalancer", 0.6),
+        ("elbv2:DescribeTargetHealth", 1.4),
+        ("elbv2:RegisterTargets", 0.6),
+        ("ec2:DescribeInstances", 4.0),
+        ("ec2:DescribeNetworkInterfaces", 4.0),
+        ("ec2:DescribeSecurityGroups", 4.0),
+        ("ec2:RevokeSecurityGroupIngress", 1.0),
+        ("ec2:DeleteSecurityGroup", 1.0),
+    ];
+    join_all(rates.map(|(call, rate)| async move {
+        loop {
+            throttled.update(|count| count + usize::from(!sandbox.world().admit_bystander(call)));
+            sleep(Duration::from_secs_f64(1.0 / rate)).await;
+        }
+    }))
+    .await;
+}

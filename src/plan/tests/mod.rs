@@ -1,0 +1,58 @@
+mod guards;
+mod ownership;
+mod steps;
+
+use super::*;
+use crate::inventory::{ElbResource, Group, Interface, Inventory, Tags};
+
+const VPC: &str = "vpc-a";
+const OWNED: &str = "kubernetes.io/cluster/c=owned";
+const SHARED: &str = "kubernetes.io/cluster/c=shared";
+const KEPT: &str = "kubernetes.io/cluster/c=owned cluster-sweeper/keep=";
+
+/// From `key=value key=value`.
+fn tags(text: &str) -> Tags {
+    text.split_whitespace().map(|tag| tag.split_once('=').unwrap()).map(|(k, v)| (k.into(), v.into())).collect()
+}
+
+fn strings(texts: &[&str]) -> Vec<String> {
+    texts.iter().map(|text| text.to_string()).collect()
+}
+
+fn target() -> Target {
+    Target { cluster: "c".into(), vpc: Some(VPC.into()), ..Target::default() }
+}
+
+/// An id that starts with `tg` is a target group's.
+fn elb(id: &str, tag_list: &str, attached: &[&str]) -> ElbResource {
+    let kind = if id.starts_with("tg") { Kind::TargetGroup } else { Kind::LoadBalancer };
+    let (vpc, tags) = (Some(VPC.into()), Some(tags(tag_list)));
+    ElbResource { kind, id: id.into(), name: id.into(), vpc, created: None, attached: strings(attached), tags }
+}
+
+fn group(id: &str, tag_list: &str) -> Group {
+    Group { id: id.into(), name: id.into(), vpc: Some(VPC.into()), tags: tags(tag_list), ..Group::default() }
+}
+
+fn interface(description: &str, tag_list: &str, groups: &[&str]) -> Interface {
+    let (id, description, vpc) = ("eni".into(), description.into(), Some(VPC.into()));
+    Interface {
+        id,
+        description,
+        vpc,
+        available: true,
+        groups: strings(groups),
+        tags: tags(tag_list),
+        ..Interface::default()
+    }
+}
+
+fn inventory(elb: impl IntoIterator<Item = ElbResource>, groups: impl IntoIterator<Item = Group>) -> Inventory {
+    let (balancers, target_groups) = elb.into_iter().partition(|resource| resource.kind.is_balancer());
+    let groups = groups.into_iter().map(|group| (group.id.clone(), group)).collect();
+    Inventory { balancers, target_groups, groups, ..Inventory::default() }
+}
+
+fn plan_for(target: &Target, inventory: &Inventory) -> Plan {
+    plan(target, &View::of(inventory), &Obstacles::new(), &Plan::default())
+}

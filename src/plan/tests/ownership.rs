@@ -1,0 +1,123 @@
+use super::*;
+use crate::plan::ownership::{Verdict, judge_group, judge_interface};
+
+/// The verdict in scope `controllers` and then in scope `owned`: Delete, Keep or `-`.
+fn in_both_scopes(judge: impl Fn(&Target) -> Verdict) -> String {
+    let letter = |scope| match judge(&Target { scope, ..target() }) {
+        Verdict::Delete { .. } => 'D',
+        Verdict::Keep { .. } => 'K',
+        Verdict::NotOurs => '-',
+    };
+    [Scope::Controllers, Scope::Owned].into_iter().map(letter).collect()
+}
+
+#[test]
+fn tags_decide_for_load_balancers_and_groups() {
+    for (tag_list, balancer_verdicts, group_verdicts) in [
+        ("kubernetes.io/cluster/c=owned kubernetes.io/service-name=a/b", "DD", "KD"),
+        ("KubernetesCluster=c kubernetes.io/service-name=a/b", "DD", "KD"),
+        (OWNED, "KD", "KD"),
+        ("KubernetesCluster=c", "KD", "KD"),
+        ("elbv2.k8s.aws/cluster=c", "DD", "DD"),
+        ("ingress.k8s.aws/cluster=c", "DD", "DD"),
+        ("eks:eks-cluster-name=c ingress.eks.amazonaws.com/resource=x", "DD", "DD"),
+        ("eks:eks-cluster-name=c service.eks.amazonaws.com/resource=x", "DD", "DD"),
+        ("eks:eks-cluster-name=c gateway.eks.amazonaws.com.alb/resource=x", "DD", "DD"),
+        ("eks:eks-cluster-name=c gateway.eks.amazonaws.com.nlb/resource=x", "DD", "DD"),
+        ("eks:eks-cluster-name=c", "--", "--"),
+        ("aws:eks:cluster-name=c", "--", "DD"),
+        ("sigs.k8s.io/cluster-api-provider-aws/cluster/c=owned", "--", "--"),
+        ("cluster.k8s.amazonaws.com/name=c karpenter.sh/discovery=c Name=c", "--", "--"),
+        ("kubernetes.io/cluster/c1=owned kubernetes.io/cluster/C=owned KubernetesCluster=C", "--", "--"),
+        (SHARED, "KK", "KK"),
+        ("kubernetes.io/cluster/c=1 elbv2.k8s.aws/cluster=c", "KK", "KK"),
+        ("kubernetes.io/cluster/c=Owned KubernetesCluster=c", "KK", "KK"),
+        ("elbv2.k8s.aws/cluster=c kubernetes.io/cluster/d=shared", "KK", "KK"),
+        ("elbv2.k8s.aws/cluster=c KubernetesCluster=d", "KK", "KK"),
+        ("elbv2.k8s.aws/cluster=c sigs.k8s.io/cluster-api-provider-aws/cluster/d=owned", "KK", "KK"),
+        ("elbv2.k8s.aws/cluster=c KubernetesCluster=", "DD", "DD"),
+        ("elbv2.k8s.aws/cluster=c cluster-sweeper/keep=false", "KK", "KK"),
+        ("elbv2.k8s.aws/cluster=c Cluster-Sweeper/Keep=", "KK", "KK"),
+        ("elbv2.k8s.aws/cluster=c aws:cloudformation:stack-id=x", "KK", "KK"),
+    ] {
+        assert_eq!(in_both_scopes(|t| t.judge_balancer(&elb("lb", tag_list, &[]))), balancer_verdicts, "{tag_list}");
+        assert_eq!(in_both_scopes(|t| judge_group(t, &group("sg", tag_list))), group_verdicts, "{tag_list}");
+    }
+}
+
+#[test]
+fn a_name_or_description_narrows_a_tag_and_never_replaces_it() {
+    let verdicts = |group: Group| in_both_scopes(|target| judge_group(target, &group));
+    let description = "[k8s] Managed SecurityGroup for LoadBalancer".into();
+    assert_eq!(verdicts(group("k8s-elb-a", OWNED)), "DD");
+    assert_eq!(verdicts(Group { description, ..group("sg", OWNED) }), "DD");
+    assert_eq!(verdicts(group("k8s-elb-c", "")), "--");
+    assert_eq!(verdicts(group("default", "elbv2.k8s.aws/cluster=c")), "KK");
+    assert_eq!(verdicts(Group { vpc: Some("vpc-b".into()), ..group("k8s-elb-a", OWNED) }), "--");
+    assert_eq!(target().judge_balancer(&ElbResource { vpc: None, ..elb("lb", OWNED, &[]) }), Verdict::NotOurs);
+    assert_eq!(target().judge_balancer(&elb("lb", OWNED, &[])), Verdict::Delete { evidence: OWNED.into() });
+}
+
+#[test]
+fn only_detached_interfaces_of_the_cluster_alone_go() {
+    let groups = [
+        group("ours", OWNED),
+        group("shared", "kubernetes.io/cluster/c=shared KubernetesCluster=c"),
+        group("both", "kubernetes.io/cluster/c=owned kubernetes.io/cluster/d=owned"),
+        group("plain", ""),
+    ];
+    let groups = inventory([], groups).groups;
+    for (interface, verdicts) in [
+        (interface("", "cluster.k8s.amazonaws.com/name=c", &[]), "DD"),
+        (interface("", "io.cilium/cluster-name=c", &[]), "DD"),
+        (interface("", "eks:eks-cluster-name=c", &[]), "DD"),
+        (interface("", OWNED, &[]), "DD"),
+        (interface("", KEPT, &[]), "KK"),
+        (interface("", "KubernetesCluster=c", &[]), "--"),
+        (Interface { available: false, ..interface("", OWNED, &[]) }, "--"),
+        (Interface { requester_managed: true, ..interface("", OWNED, &[]) }, "--"),
+        (Interface { vpc: Some("vpc-b".into()), ..interface("", OWNED, &[]) }, "--"),
+        (interface("aws-K8S-i-1", "", &["ours"]), "DD"),
+        (interface("a database", "", &["ours"]), "--"),
+        (interface("aws-K8S-i-1", "", &[]), "--"),
+        (interface("aws-K8S-i-1", "cluster.k8s.amazonaws.com/name=d", &["ours"]), "--"),
+        (interface("aws-K8S-i-1", "", &["ours", "shared"]), "--"),
+        (interface("aws-K8S-i-1", "", &["ours", "both"]), "--"),
+        (interface("aws-K8S-i-1", "", &["ours", "plain"]), "--"),
+        (interface("aws-K8S-i-1", "", &["ours", "unlisted"]), "--"),
+    ] {
+        assert_eq!(in_both_scopes(|target| judge_interface(target, &interface, &groups)), verdicts, "{interface:?}");
+    }
+}
+
+#[test]
+fn a_keep_list_takes_any_form_of_an_id() {
+    let arn = "arn:aws:elasticloadbalancing:r:1:loadbalancer/app/web/1a";
+    for (entry, id, kept) in [
+        ("arn:aws-cn:ec2:r:1:security-group/sg-1", "sg-1", true),
+        ("arn:aws:elasticloadbalancing:r:1:loadbalancer/Web", "web", true),
+        ("SG-1", "sg-1", true),
+        (arn, arn, true),
+        ("app/web/1a", arn, true),
+        ("app/web/1b", arn, false),
+        ("app/api/1a", arn, false),
+        ("sg-1", "sg-10", false),
+    ] {
+        let once: KeepList = [entry].into_iter().collect();
+        assert_eq!(once.ids().collect::<KeepList>().contains(id), kept, "{entry}");
+    }
+    let keeping = Target { keep: ["sg"].into_iter().collect(), ..target() };
+    assert!(
+        !judge_group(&keeping, &group("sg", OWNED)).is_delete()
+            && judge_group(&keeping, &group("sg2", OWNED)).is_delete()
+    );
+}
+
+#[test]
+fn a_survey_finds_each_nameable_cluster_in_each_vpc() {
+    let elsewhere =
+        Group { vpc: Some("vpc-b".into()), ..group("sg", "KubernetesCluster=c elbv2.k8s.aws/cluster=$(x)") };
+    let found = survey::clusters(&inventory([elb("lb", OWNED, &[]), elb("tg", OWNED, &[])], [elsewhere]));
+    let found: Vec<_> = found.iter().map(|target| (&*target.cluster, target.vpc.as_deref())).collect();
+    assert_eq!(found, [("c", Some(VPC)), ("c", Some("vpc-b"))]);
+}

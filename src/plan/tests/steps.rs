@@ -1,0 +1,235 @@
+use itertools::Itertools;
+
+use super::*;
+
+/// Each item as `id:State`, with `^` for one that is stuck behind another.
+fn outline(plan: &Plan) -> String {
+    let state = |state: &State| match state {
+        State::Kept(_) => "Kept".into(),
+        State::Stuck(obstacle) => format!("{:?}", obstacle.severity),
+        State::Behind(obstacle) => format!("^{:?}", obstacle.severity),
+        other => format!("{other:?}"),
+    };
+    plan.items().map(|item| format!("{}:{}", item.id, state(&item.state))).join(" ")
+}
+
+fn outline_of(inventory: &Inventory) -> String {
+    outline(&plan_for(&target(), inventory))
+}
+
+fn hindered(inventory: &Inventory, obstacles: &[(&str, Severity)]) -> Plan {
+    let obstacles =
+        obstacles.iter().map(|(id, severity)| (id.to_string(), Obstacle::new(*severity, "is stuck"))).collect();
+    plan(&target(), &View::of(inventory), &obstacles, &Plan::default())
+}
+
+fn rule(id: &str, holder: &str, named: &str) -> Rule {
+    Rule { id: id.into(), group_id: holder.into(), referenced_group_id: Some(named.into()), ..Rule::default() }
+}
+
+/// The group `sg`, which a rule of `nodes` names, with these load balancers and target groups.
+fn around_a_group(elb: impl IntoIterator<Item = ElbResource>, node_tags: &str) -> Inventory {
+    let rules = vec![rule("sgr", "nodes", "sg"), rule("own", "sg", "sg"), rule("unrelated", "nodes", "other")];
+    Inventory { rules, ..inventory(elb, [group("sg", OWNED), group("nodes", node_tags)]) }
+}
+
+fn with_balancer(tag_list: &str) -> Inventory {
+    around_a_group([elb("lb", tag_list, &["sg"]), elb("tg", OWNED, &["lb"])], "")
+}
+
+#[test]
+fn each_phase_waits_for_the_one_before() {
+    let mut inventory = with_balancer(OWNED);
+    inventory.balancers.push(ElbResource { kind: Kind::ClassicLoadBalancer, ..elb("classic", OWNED, &[]) });
+    inventory.detached_interfaces.push(interface("", OWNED, &[]));
+    assert_eq!(outline_of(&inventory), "classic:Ready lb:Ready tg:Queued eni:Queued sgr:Queued sg:Queued");
+    inventory.balancers.clear();
+    assert_eq!(outline_of(&inventory), "tg:Ready eni:Ready sgr:Queued sg:Queued");
+    (inventory.target_groups, inventory.detached_interfaces) = Default::default();
+    assert_eq!(outline_of(&inventory), "sgr:Ready sg:Queued");
+    inventory.rules.remove(0);
+    assert_eq!(outline_of(&inventory), "sg:Ready");
+}
+
+#[test]
+fn a_balancer_that_stays_keeps_what_it_uses() {
+    assert_eq!(outline_of(&with_balancer(KEPT)), "lb:Kept tg:Kept sg:Kept");
+    assert_eq!(outline_of(&with_balancer("KubernetesCluster=d")), "tg:Kept sgr:^Held sg:Held");
+    let blocked = hindered(&with_balancer(OWNED), &[("lb", Severity::Blocked)]);
+    assert_eq!(outline(&blocked), "lb:Blocked tg:^Blocked sgr:^Blocked sg:^Blocked");
+    let unread = plan_for(
+        &target(),
+        &inventory([elb("lb", KEPT, &[]), ElbResource { tags: None, ..elb("tg", "", &["lb"]) }], []),
+    );
+    assert_eq!(unread.items().map(|item| (&*item.id, item.matched)).collect_vec(), [("lb", true), ("tg", false)]);
+}
+
+#[test]
+fn an_interface_lingers_or_holds_by_whose_it_is() {
+    let used_by = |user: Interface, balancers: Vec<ElbResource>| {
+        let detached_interfaces = vec![user.clone()];
+        outline_of(&Inventory { detached_interfaces, group_users: vec![user], ..around_a_group(balancers, "") })
+    };
+    let described = |description| interface(description, "", &["sg"]);
+    assert_eq!(used_by(described("ELB gone"), vec![]), "sgr:^Brief sg:Brief");
+    assert_eq!(used_by(described("Amazon EKS c"), vec![]), "sgr:^Brief sg:Brief");
+    assert_eq!(used_by(described("Amazon EKS c1"), vec![]), "sgr:^Held sg:Held");
+    assert_eq!(used_by(described("ELB lb"), vec![elb("lb", "", &[])]), "sgr:^Held sg:Held");
+    assert_eq!(used_by(interface("", KEPT, &["sg"]), vec![]), "eni:Kept sgr:^Held sg:Held");
+    assert_eq!(used_by(interface("", OWNED, &["sg"]), vec![]), "eni:Ready sgr:Queued sg:Queued");
+}
+
+#[test]
+fn no_rule_goes_while_one_of_them_must_stay() {
+    assert_eq!(outline_of(&around_a_group([], "cluster-sweeper/keep=")), "sgr:^Held sg:Held");
+    let mut inventory = around_a_group([], "");
+    inventory.rules.push(rule("sgr2", "nodes", "sg"));
+    assert_eq!(outline(&hindered(&inventory, &[("sgr", Severity::Blocked)])), "sgr:Blocked sgr2:^Blocked sg:^Blocked");
+    let keeping = Target { keep: ["sgr"].into_iter().collect(), ..target() };
+    assert_eq!(outline(&plan_for(&keeping, &inventory)), "sgr:^Held sgr2:^Held sg:Held");
+    inventory.rules[0].tags = tags("cluster-sweeper/keep=");
+    assert_eq!(outline_of(&inventory), "sgr:^Held sgr2:^Held sg:Held");
+    inventory.groups.get_mut("nodes").unwrap().vpc = Some("vpc-peer".into());
+    assert_eq!(outline_of(&inventory), "sg:Ready");
+}
+
+#[test]
+fn a_target_group_without_a_vpc_follows_its_balancer() {
+    let without_vpc = |id, attached| ElbResource { vpc: None, ..elb(id, OWNED, attached) };
+    let elsewhere = |id, tag_list, attached| ElbResource { vpc: Some("vpc-b".into()), ..elb(id, tag_list, attached) };
+    let mut inventory = inventory(
+        [
+            elb("lb", OWNED, &[]),
+            without_vpc("tg-attached", &["lb"]),
+            without_vpc("tg-loose", &[]),
+            elb("tg-kept", KEPT, &[]),
+            elsewhere("far", OWNED, &[]),
+            without_vpc("tg-far", &["far"]),
+            elsewhere("tg-elsewhere", OWNED, &[]),
+            elsewhere("tg-kept-elsewhere", KEPT, &[]),
+        ],
+        [],
+    );
+    let first = plan_for(&target(), &inventory);
+    assert_eq!(outline(&first), "lb:Ready tg-attached:Queued tg-kept:Kept tg-loose:Kept");
+    inventory.balancers.remove(0);
+    let second = plan(&target(), &View::of(&inventory), &Obstacles::new(), &first);
+    assert_eq!(outline(&second), "lb:Vanished tg-attached:Ready tg-kept:Kept tg-loose:Kept");
+}
+
+#[test]
+fn a_port_rule_goes_only_after_a_listing_without_its_balancer() {
+    let described = "kubernetes.io/rule/nlb/client=lb";
+    let build = |balancer: Option<&str>, node_tags, confirmed: bool| {
+        let port = |id: &str, description: &str| Rule {
+            id: id.into(),
+            group_id: "nodes".into(),
+            cidr: Some("0.0.0.0/0".into()),
+            description: Some(description.into()),
+            ..Rule::default()
+        };
+        Inventory {
+            rules: vec![
+                port("port", described),
+                port("mtu", "kubernetes.io/rule/nlb/mtu"),
+                port("blank", "kubernetes.io/rule/nlb/health="),
+            ],
+            orphaned_port_rules: confirmed.then(|| ("port".into(), described.into())).into_iter().collect(),
+            ..inventory(balancer.map(|tag_list| elb("lb", tag_list, &[])), [group("nodes", node_tags)])
+        }
+    };
+    assert_eq!(outline_of(&build(Some(OWNED), "", false)), "lb:Ready port:Queued");
+    assert_eq!(outline_of(&build(Some(KEPT), SHARED, true)), "lb:Kept nodes:Kept");
+    assert_eq!(outline_of(&build(Some("KubernetesCluster=d"), SHARED, true)), "nodes:Kept");
+    assert_eq!(outline_of(&build(None, SHARED, false)), "port:AwaitsListing nodes:Kept");
+    assert_eq!(outline_of(&build(None, SHARED, true)), "port:Ready nodes:Kept");
+    assert_eq!(outline_of(&build(None, KEPT, true)), "port:Kept nodes:Kept");
+    assert_eq!(outline_of(&build(None, "", true)), "");
+    assert_eq!(outline(&plan_for(&Target { vpc: Some("vpc-b".into()), ..target() }, &build(None, SHARED, true))), "");
+    let after = |earlier: &Inventory| {
+        outline(&plan(&target(), &View::of(&build(None, "", true)), &Obstacles::new(), &plan_for(&target(), earlier)))
+    };
+    assert_eq!(after(&build(Some(OWNED), "", false)), "lb:Vanished port:Ready");
+    assert_eq!(after(&build(Some(KEPT), "", false)), "");
+    assert_eq!(after(&inventory([elb("other", OWNED, &[])], [])), "other:Vanished");
+    assert!(
+        plan_for(&target(), &build(None, SHARED, false)).awaits_listing()
+            && !plan_for(&target(), &build(None, SHARED, true)).awaits_listing()
+    );
+}
+
+#[test]
+fn a_plan_remembers_what_went_and_drops_what_is_no_longer_ours() {
+    let mut inventory =
+        around_a_group([elb("a", OWNED, &[]), elb("b", OWNED, &[]), elb("c", OWNED, &[]), elb("kept", KEPT, &[])], "");
+    inventory.detached_interfaces.push(interface("", OWNED, &[]));
+    let mut first = plan_for(&target(), &inventory);
+    assert!(first.close(Kind::LoadBalancer, "a", &State::Removed));
+    assert!(
+        !first.close(Kind::LoadBalancer, "a", &State::Vanished)
+            && !first.close(Kind::LoadBalancer, "kept", &State::Removed)
+    );
+    (inventory.balancers, inventory.detached_interfaces) = (vec![elb("c", "", &[])], vec![]);
+    inventory.groups.get_mut("sg").unwrap().tags.clear();
+    assert_eq!(
+        outline(&plan(&target(), &View::of(&inventory), &Obstacles::new(), &first)),
+        "a:Removed b:Vanished eni:Vanished"
+    );
+    for (has_scanned, expected) in [(true, "a:Removed b:Vanished"), (false, "a:Removed b:Ready")] {
+        let mut later = Plan::default();
+        later.include(&first, has_scanned);
+        assert!(outline(&later).starts_with(expected));
+    }
+}
+
+#[test]
+fn only_what_was_approved_is_ready() {
+    let inventory = inventory([elb("agreed", OWNED, &[]), elb("late", OWNED, &[]), elb("staying", OWNED, &[])], []);
+    let staying = [("staying".into(), Obstacle::new(Severity::Held, "is serving"))].into();
+    let target = Target { approval: Some(Approval { may_go: ["agreed".into()].into(), staying }), ..target() };
+    assert_eq!(outline(&plan_for(&target, &inventory)), "agreed:Ready late:Unconfirmed staying:Held");
+}
+
+#[test]
+fn waiting_outranks_blocked_and_only_an_empty_plan_is_clean() {
+    use Severity::*;
+    let two = inventory([elb("a", OWNED, &[]), elb("b", OWNED, &[])], []);
+    for (a, b, ending) in [
+        (Blocked, Blocked, Ending::Blocked),
+        (Blocked, Held, Ending::Held),
+        (Held, Brief, Ending::Waiting),
+        (Passing, Fault, Ending::Fault),
+    ] {
+        assert_eq!(hindered(&two, &[("a", a), ("b", b)]).conclude(None).ending, ending);
+    }
+    let half = hindered(&two, &[("a", Blocked)]);
+    assert!(half.is_stuck(Blocked) && !half.is_stuck(Held));
+    let reason = "load balancer a is stuck; still to remove: load balancer b".into();
+    assert_eq!(half.conclude(None), Finding { ending: Ending::Waiting, reason });
+    let denied = Finding { ending: Ending::Blocked, reason: "denied".into() };
+    assert_eq!(half.conclude(Some(denied.clone())).reason, "denied; load balancer a is stuck");
+    assert_eq!(Plan::default().conclude(Some(denied.clone())), denied);
+    let behind = hindered(&with_balancer(OWNED), &[("lb", Blocked)]).conclude(None);
+    assert_eq!(behind, Finding { ending: Ending::Blocked, reason: "load balancer lb is stuck".into() });
+    assert_eq!(hindered(&around_a_group([], ""), &[("sg", Held)]).conclude(None).reason, "security group sg is stuck");
+
+    let mut done = plan_for(&target(), &two);
+    done.close(Kind::LoadBalancer, "a", &State::Removed);
+    done.close(Kind::LoadBalancer, "b", &State::Vanished);
+    assert_eq!(done.conclude(None), Finding { ending: Ending::Clean, reason: "removed 1 load balancer".into() });
+    assert_eq!(plan_for(&target(), &with_balancer(KEPT)).conclude(None).reason, "nothing to remove");
+    assert!(Plan::default().conclude(None).reason.starts_with("nothing bears the cluster's tags"));
+}
+
+#[test]
+fn a_forecast_overlooks_what_passes_and_puts_a_refusal_first() {
+    let two = inventory([elb("a", OWNED, &[]), elb("b", OWNED, &[])], []);
+    assert_eq!(hindered(&two, &[("a", Severity::Brief)]).forecast(vec![]).reason, "would remove 2 load balancers");
+    assert_eq!(hindered(&two, &[("a", Severity::Held)]).forecast(vec![]).ending, Ending::Held);
+    let objections = [(Ending::Waiting, "wait"), (Ending::Refused, "no")]
+        .map(|(ending, reason)| Finding { ending, reason: reason.into() });
+    assert_eq!(
+        Plan::default().forecast(objections.into()),
+        Finding { ending: Ending::Refused, reason: "no; wait".into() }
+    );
+}

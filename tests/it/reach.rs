@@ -1,0 +1,74 @@
+//! Other accounts, regions and partitions.
+
+use std::sync::mpsc;
+use std::time::Duration;
+
+use cluster_sweeper::sandbox::{ACCOUNT, Fault, Instance, REGION};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const MEMBER: &str = "444455556666";
+
+fn organisation() -> Rig {
+    Rig::new().set("SWEEPER_ACCOUNTS", MEMBER).set("SWEEPER_ROLE_NAME", "team/sweeper")
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_request_is_served_where_it_says_and_only_in_allowed_accounts() {
+    let rig = organisation();
+    for (account, region, status) in
+        [(MEMBER, REGION, "clean"), (ACCOUNT, "eu-west-1", "clean"), ("777788889999", REGION, "refused")]
+    {
+        let cluster = rig.world().account(account, region).add_cluster("c", VPC);
+        let report = rig.sweep(request(json!({ "account": account, "region": region }))).await;
+        assert_eq!([&report["status"], &report["account"], &report["region"]], [status, account, region]);
+        assert_eq!(rig.world().account(account, region).removed() == cluster.leaks(), status == "clean");
+    }
+    assert_ends(
+        &rig.sweep(request(json!({ "account": "777788889999", "dryRun": true }))).await,
+        "refused",
+        "777788889999",
+    );
+    assert!(rig.removed().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_role_is_in_the_functions_partition_and_is_renewed_before_it_expires() {
+    let (mut rig, mut warm) = (organisation(), Instance::default());
+    rig.stack.function_arn = format!("arn:aws-us-gov:lambda:us-gov-west-1:{ACCOUNT}:function:f");
+    let (roles, assumed) = mpsc::channel();
+    rig.world()
+        .hook(move |call, _| call.params["RoleArn"].as_str().and_then(|arn| roles.send(arn.to_owned()).ok()).and(None));
+    for minutes in [0, 30, 20] {
+        tokio::time::sleep(Duration::from_mins(minutes)).await;
+        rig.stack.send(request(json!({ "account": MEMBER })));
+        rig.stack.deliver(&mut warm).await;
+    }
+    assert_eq!(assumed.try_iter().collect::<Vec<_>>(), ["arn:aws-us-gov:iam::444455556666:role/team/sweeper"; 2]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_accounts_trouble_does_not_delay_anothers_reply() {
+    let reply_time = async |fault: Option<Fault>| {
+        let (rig, started) = (organisation(), tokio::time::Instant::now());
+        rig.world().hook(move |call, _| fault.filter(|_| call.account == MEMBER));
+        rig.stack.send(json!({ "cluster": "c", "account": MEMBER }));
+        rig.stack.send(request(Value::Null));
+        rig.deliver_once().await;
+        rig.world().calls.iter().find(|call| &*call.name == "sqs:SendMessage").unwrap().at - started
+    };
+    let undisturbed = reply_time(None).await;
+    assert_eq!(
+        [reply_time(Some(Fault::Hang)).await, reply_time(Some(Fault::Error("Throttling"))).await],
+        [undisturbed; 2]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_role_that_cannot_be_assumed_blocks() {
+    let rig = organisation();
+    rig.world().fail("sts:", Fault::Error("AccessDenied"), 1);
+    assert_ends(&rig.sweep(request(json!({ "account": MEMBER }))).await, "blocked", "sts:AssumeRole was denied");
+    assert!(rig.removed().is_empty());
+}

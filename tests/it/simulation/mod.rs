@@ -1,0 +1,104 @@
+//! Random accounts under random faults, watched by an oracle. `PROPTEST_CASES=100000` makes a long run.
+
+mod oracle;
+mod world;
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use cluster_sweeper::sandbox::{Fault, REPLIES, REQUESTS, Sandbox, Stack, queue_url};
+use proptest::prelude::*;
+use serde_json::json;
+
+use oracle::Oracle;
+use world::{Case, Twist};
+
+const FAULTS: [Fault; 9] = [
+    Fault::Error("Throttling"),
+    Fault::Error("InternalError"),
+    Fault::Error("ServiceUnavailable"),
+    Fault::Error("AccessDenied"),
+    Fault::LostAnswer,
+    Fault::Hang,
+    Fault::Crash { after_effect: false },
+    Fault::Crash { after_effect: true },
+    Fault::Panic,
+];
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: std::env::var("PROPTEST_CASES").map_or(64, |cases| cases.parse().unwrap()),
+        failure_persistence: None,
+        max_shrink_iters: 300,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn nothing_wrong_is_removed_and_no_request_is_lost(case in world::cases()) {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+        let violations = runtime.block_on(simulate(&case));
+        prop_assert!(violations.is_empty(), "{violations:#?}");
+    }
+}
+
+async fn simulate(case: &Case) -> Vec<String> {
+    fastrand::seed(case.seed);
+    let sandbox = Sandbox::paused();
+    let mut stack = Stack::new(&sandbox);
+    (stack.batch_size, stack.timeout) = (case.batch_size, Duration::from_secs(case.timeout));
+    stack.visibility = 3 * stack.timeout;
+    stack.variables.insert("SWEEPER_WAIT_SECONDS", case.wait.to_string());
+    stack.variables.insert("SWEEPER_MAX_RECEIVES", "6".into());
+    sandbox.world().redrive_after = 8;
+
+    let mut oracle = sandbox.with(|account| world::build(case, account));
+    for (index, cluster) in oracle.clusters.clone().iter().enumerate() {
+        let id = format!("request-{index}");
+        let vpc = cluster.names_its_vpc.then_some(world::VPC);
+        let body = json!({ "cluster": cluster.name, "vpcId": vpc, "keep": cluster.keep, "id": id, "replyTo": queue_url(REPLIES) });
+        stack.send(&body);
+        if cluster.twists.contains(&Twist::DeliveredTwice) {
+            stack.send(&body);
+        }
+        oracle.requests.push((id, index));
+    }
+
+    let oracle = Arc::new(Mutex::new(oracle));
+    let watcher = oracle.clone();
+    sandbox.world().hook(move |request, world| {
+        watcher.lock().unwrap().before_call(request, world);
+        None
+    });
+    inject_faults(case, &sandbox, &oracle);
+
+    stack.drain().await;
+    oracle.lock().unwrap().faults_have_stopped = true;
+    // What the faults dead-lettered gets its hourly retry.
+    if !sandbox.world().queue(cluster_sweeper::sandbox::DEAD_LETTERS).is_empty() {
+        tokio::time::sleep(Duration::from_hours(1)).await;
+        stack.run_schedule().await.unwrap();
+        stack.drain().await;
+    }
+    let mut world = sandbox.world();
+    assert!(world.queue(REQUESTS).is_empty());
+    let mut oracle = oracle.lock().unwrap();
+    oracle.at_the_end(&mut world);
+    std::mem::take(&mut oracle.violations)
+}
+
+fn inject_faults(case: &Case, sandbox: &Sandbox, oracle: &Arc<Mutex<Oracle>>) {
+    let (mut random, percent, oracle) = (fastrand::Rng::with_seed(case.seed), case.fault_percent, oracle.clone());
+    let (mut current, mut repeats) = (Fault::Hang, 0);
+    sandbox.world().hook(move |request, world| {
+        let mut oracle = oracle.lock().unwrap();
+        world::interfere(&mut oracle, request, world, &mut random);
+        if repeats == 0 && random.u8(..100) < percent {
+            // Some come in runs, to outlast the retries.
+            (current, repeats) = (random.choice(FAULTS).unwrap(), random.choice([1, 1, 1, 6]).unwrap());
+        }
+        repeats = u32::checked_sub(repeats, 1)?;
+        // A denied reply is a finalizer that can never be reached, which other tests cover.
+        let is_denied_send = current == Fault::Error("AccessDenied") && request.call.starts_with("sqs:");
+        (!oracle.faults_have_stopped && world.calls.len() < 150 && !is_denied_send).then_some(current)
+    });
+}

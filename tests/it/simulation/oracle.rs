@@ -1,0 +1,129 @@
+//! Knows whose each resource is because it was told, and reads no tag to find out.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use cluster_sweeper::sandbox::{Account, DEAD_LETTERS, REPLIES, REQUESTS, Request, Resource, Type, World};
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::world::Twist;
+
+/// Resources are known by their serial numbers, since a name can be used again.
+#[derive(Clone, Debug, Default)]
+pub struct Truth {
+    pub name: String,
+    pub twists: BTreeSet<Twist>,
+    pub to_come: BTreeSet<Twist>,
+    pub names_its_vpc: bool,
+    pub keep: Vec<String>,
+    pub classic: String,
+    /// What must be gone before anyone says `clean`.
+    pub leaks: BTreeSet<usize>,
+    /// Those of them that nothing protects or uses.
+    pub removable: BTreeSet<usize>,
+    pub late: Option<usize>,
+    pub must_be_refused: bool,
+    pub created_again: Option<Instant>,
+}
+
+pub struct Oracle {
+    pub clusters: Vec<Truth>,
+    /// Each request's id and cluster.
+    pub requests: Vec<(String, usize)>,
+    pub faults_have_stopped: bool,
+    pub violations: Vec<String>,
+}
+
+impl Oracle {
+    pub fn new(clusters: Vec<Truth>) -> Self {
+        Self { clusters, requests: Vec::new(), faults_have_stopped: false, violations: Vec::new() }
+    }
+
+    /// Judges the call itself, and the state that all earlier calls have left.
+    pub fn before_call(&mut self, request: &Request, world: &mut World) {
+        let account = &*world.home();
+        for resource in request.removes().into_iter().filter_map(|id| account.get(id)) {
+            if let Err(why) = self.may_remove(resource, account) {
+                self.violations.push(format!("{} of {}: {why}", request.call, resource.id));
+            }
+        }
+        if &*request.call == "sqs:SendMessage" && request.queue() == REPLIES {
+            self.check_report(&request.text("MessageBody").parse().unwrap(), account);
+        }
+        self.check_that_no_request_has_vanished(world);
+    }
+
+    fn may_remove(&self, resource: &Resource, account: &Account) -> Result<(), &'static str> {
+        let owner =
+            self.clusters.iter().find(|cluster| cluster.leaks.contains(&resource.serial)).ok_or("foreign or kept")?;
+        let has_node = |r: &Resource| r.kind == Type::Instance && r.tags.values().any(|name| *name == owner.name);
+        let is_used = |group: &String| account.dependants(group).any(|user| user.kind != Type::Rule);
+        match resource.kind {
+            _ if owner.must_be_refused => Err("the request had to be refused"),
+            _ if account.all().any(has_node) => Err("a node is still there"),
+            _ if owner.created_again.is_some_and(|at| at.elapsed() > Duration::from_secs(31)) => {
+                Err("the proof is stale")
+            }
+            // AWS refuses this itself, and asking is how a sweep finds out.
+            Type::Application if resource.protected => Ok(()),
+            _ if !owner.removable.contains(&resource.serial) => Err("it is serving, or something that stays needs it"),
+            Type::Rule if resource.groups.iter().any(is_used) => Err("the rule may still carry traffic"),
+            Type::Rule
+                if account
+                    .all()
+                    .any(|b| b.is_balancer() && resource.description.ends_with(&format!("={}", b.name))) =>
+            {
+                Err("the port's load balancer still exists")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_report(&mut self, report: &Value, account: &Account) {
+        let cluster = self.clusters.iter().find(|cluster| report["cluster"] == cluster.name).unwrap();
+        // A twin delivery's listing can be under way when the late load balancer appears.
+        let excused = cluster.late.filter(|_| cluster.twists.contains(&Twist::DeliveredTwice));
+        let left = account.all().find(|r| cluster.leaks.contains(&r.serial) && Some(r.serial) != excused);
+        if let Some(left) = left.filter(|_| report["status"] == "clean") {
+            self.violations.push(format!("{} was called clean while {} remained", cluster.name, left.id));
+        }
+    }
+
+    fn statuses_heard(world: &mut World, id: &str) -> Vec<String> {
+        let replies = world.queue(REPLIES).iter().filter(|reply| reply.body.contains(id));
+        replies.map(|reply| reply.body.parse::<Value>().unwrap()["status"].as_str().unwrap().to_owned()).collect()
+    }
+
+    fn check_that_no_request_has_vanished(&mut self, world: &mut World) {
+        for (id, _) in &self.requests {
+            let is_held =
+                [REQUESTS, DEAD_LETTERS].iter().any(|queue| world.queue(queue).iter().any(|m| m.body.contains(id)));
+            if !is_held
+                && !Self::statuses_heard(world, id).iter().any(|status| status == "clean" || status == "superseded")
+            {
+                self.violations.push(format!("{id} vanished without its outcome"));
+            }
+        }
+    }
+
+    pub fn at_the_end(&mut self, world: &mut World) {
+        self.check_that_no_request_has_vanished(world);
+        for (id, index) in &self.requests {
+            let (cluster, heard) = (&self.clusters[*index], Self::statuses_heard(world, id));
+            let expected: &[&str] = match cluster {
+                Truth { must_be_refused: true, .. } => &["refused"],
+                Truth { created_again: Some(_), .. } => &["superseded", "clean", "blocked"],
+                _ if cluster.leaks == cluster.removable => &["clean"],
+                _ => &["blocked"],
+            };
+            if !heard.iter().any(|status| expected.contains(&status.as_str())) {
+                self.violations.push(format!("{id} heard {heard:?}, and not one of {expected:?}"));
+            }
+            let had_to_finish = !cluster.must_be_refused && cluster.created_again.is_none();
+            if let Some(left) = world.home().all().find(|r| had_to_finish && cluster.removable.contains(&r.serial)) {
+                self.violations.push(format!("{} of {} was never removed", left.id, cluster.name));
+            }
+        }
+    }
+}

@@ -1,0 +1,189 @@
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::ops::Deref;
+
+use cluster_sweeper::cli::{self, Console};
+use cluster_sweeper::sandbox::scenarios::Cluster;
+use cluster_sweeper::sandbox::{
+    Account, DEAD_LETTERS, Instance, Message, REPLIES, Resource, Sandbox, Stack, Type, queue_url,
+};
+use futures::FutureExt;
+use futures::future::LocalBoxFuture;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+pub const VPC: &str = "vpc-0000000a";
+pub const OTHER_VPC: &str = "vpc-0000000b";
+
+pub fn new(kind: Type) -> Resource {
+    Resource::new(kind, VPC)
+}
+
+pub fn project_file(path: &str) -> String {
+    std::fs::read_to_string(format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+/// A request for the cluster `c`, with a reply queue and any further fields.
+pub fn request(more: Value) -> Value {
+    let mut request = json!({ "cluster": "c", "vpcId": VPC, "replyTo": queue_url(REPLIES) });
+    request.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
+    request
+}
+
+/// A stack in delete mode that gives up after six deliveries, and an account with the leaks of `c`.
+pub struct Rig {
+    pub stack: Stack,
+    pub c: Cluster,
+}
+
+impl Deref for Rig {
+    type Target = Sandbox;
+
+    fn deref(&self) -> &Sandbox {
+        &self.stack.sandbox
+    }
+}
+
+impl Rig {
+    pub fn new() -> Self {
+        let sandbox = Sandbox::paused();
+        sandbox.world().redrive_after = 8;
+        let c = sandbox.with(|account| account.add_cluster("c", VPC));
+        Self { stack: Stack::new(&sandbox), c }.set("SWEEPER_MAX_RECEIVES", "6")
+    }
+
+    pub fn set(mut self, variable: &'static str, value: &str) -> Self {
+        self.stack.variables.insert(variable, value.into());
+        self
+    }
+
+    pub fn add(&self, resource: Resource) -> String {
+        self.with(|account| account.add(resource))
+    }
+
+    /// Sends the request, empties the queue, and returns the request's last report.
+    pub async fn sweep(&self, request: Value) -> Value {
+        let id = self.stack.send(request);
+        self.stack.drain().await;
+        self.reports_of(&id).pop().unwrap()
+    }
+
+    pub async fn sweep_c(&self) -> Value {
+        self.sweep(request(Value::Null)).await
+    }
+
+    pub async fn deliver_once(&self) {
+        assert!(self.stack.deliver(&mut Instance::default()).await);
+    }
+
+    pub fn reports_of(&self, message: &str) -> Vec<Value> {
+        self.stack.reports().into_iter().filter(|(id, _)| id == message).map(|(_, report)| report).collect()
+    }
+
+    /// Of every delivery so far.
+    pub fn statuses(&self) -> Vec<String> {
+        self.stack.reports().iter().map(|(_, report)| report["status"].as_str().unwrap().into()).collect()
+    }
+
+    pub fn replies(&self) -> Vec<String> {
+        let status = |reply: &Message| reply.body.parse::<Value>().unwrap()["status"].as_str().unwrap().into();
+        self.world().queue(REPLIES).iter().map(status).collect()
+    }
+
+    pub fn letters(&self) -> Vec<Message> {
+        self.world().queue(DEAD_LETTERS).clone()
+    }
+
+    pub fn removed(&self) -> BTreeSet<String> {
+        self.with(|account| account.removed())
+    }
+
+    pub fn count(&self, part: &str) -> usize {
+        self.world().count(part)
+    }
+
+    /// The leaks of `c`, without some and with others.
+    pub fn leaks(&self, without: &[&String], with: &[&String]) -> BTreeSet<String> {
+        self.c
+            .leaks()
+            .into_iter()
+            .filter(|id| !without.contains(&id))
+            .chain(with.iter().map(|id| id.to_string()))
+            .collect()
+    }
+
+    /// The application load balancer, and what it needs.
+    pub fn application(&self) -> [&String; 4] {
+        [&self.c.application, &self.c.application_targets, &self.c.application_group, &self.c.rules[1]]
+    }
+}
+
+#[track_caller]
+pub fn assert_ends(report: &Value, status: &str, naming: &str) {
+    assert!(report["status"] == status && report["reason"].as_str().unwrap().contains(naming), "{report:#}");
+}
+
+pub fn demo_account() -> Sandbox {
+    let sandbox = Sandbox::paused();
+    sandbox.with(Account::add_demo);
+    sandbox
+}
+
+/// A console that keeps what it is told, and types the given answers.
+#[derive(Default)]
+pub struct Screen {
+    pub out: RefCell<String>,
+    pub err: RefCell<String>,
+    pub interrupt: CancellationToken,
+    answers: Option<RefCell<Vec<&'static str>>>,
+}
+
+impl Screen {
+    pub fn typing(answers: &[&'static str]) -> Self {
+        Self { answers: Some(RefCell::new(answers.to_vec())), ..Self::default() }
+    }
+
+    pub async fn run(&self, sandbox: &Sandbox, command: &str) -> u8 {
+        fastrand::seed(1);
+        cli::run(shlex::split(&format!("cluster-sweeper {command}")).unwrap(), self, sandbox).await.code()
+    }
+
+    /// Runs the command, and returns all that a snapshot should hold.
+    pub async fn transcript(&self, sandbox: &Sandbox, command: &str) -> String {
+        let code = self.run(sandbox, command).await;
+        let plain = |text: &RefCell<String>| anstream::adapter::strip_str(&text.take()).to_string();
+        format!(
+            "$ cluster-sweeper {command}\nexit code {code}\n--- stdout\n{}--- stderr\n{}",
+            plain(&self.out),
+            plain(&self.err)
+        )
+    }
+}
+
+impl Console for Screen {
+    fn print(&self, text: &str) {
+        self.out.borrow_mut().extend([text, "\n"]);
+    }
+
+    fn note(&self, text: &str) {
+        self.err.borrow_mut().extend([text, "\n"]);
+    }
+
+    fn is_interactive(&self) -> bool {
+        self.answers.is_some()
+    }
+
+    fn output_is_redirected(&self) -> bool {
+        false
+    }
+
+    fn ask(&self, question: &str) -> LocalBoxFuture<'_, String> {
+        let answer = self.answers.as_ref().unwrap().borrow_mut().remove(0);
+        self.note(&format!("{question}{answer}"));
+        std::future::ready(answer.into()).boxed_local()
+    }
+
+    fn interruption(&self) -> CancellationToken {
+        self.interrupt.clone()
+    }
+}

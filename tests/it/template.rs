@@ -1,0 +1,143 @@
+//! The templates, against the code.
+
+use std::collections::BTreeSet;
+use std::sync::mpsc;
+
+use cluster_sweeper::sandbox::{DEAD_LETTERS, REQUESTS, Sandbox, Stack, Type};
+use cluster_sweeper::settings::VARIABLES;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// `!Ref X` becomes `{"!Ref": "X"}`.
+fn load(path: &str) -> Value {
+    json!(serde_norway::from_str::<serde_norway::Value>(&project_file(path)).unwrap())
+}
+
+/// Each statement of the template's role, with its condition.
+fn statements(template: &Value) -> Vec<(Option<&str>, &Value)> {
+    let role = template["Resources"].as_object().unwrap().values().find(|r| r["Type"] == "AWS::IAM::Role").unwrap();
+    let statements = role["Properties"]["Policies"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(|p| p["PolicyDocument"]["Statement"].as_array().unwrap());
+    statements
+        .map(|statement| statement.get("!If").map_or((None, statement), |branch| (branch[0].as_str(), &branch[1])))
+        .collect()
+}
+
+fn actions(template: &Value, effect: &str, pick: impl Fn(Option<&str>, &Value) -> bool) -> BTreeSet<String> {
+    let picked = statements(template).into_iter().filter(|(condition, s)| s["Effect"] == effect && pick(*condition, s));
+    picked
+        .flat_map(|(_, statement)| statement["Action"].as_array().unwrap())
+        .map(|action| action.as_str().unwrap().into())
+        .collect()
+}
+
+pub fn iam_action(call: &str) -> String {
+    call.replace("elbv2:", "elb:").replace("elb:", "elasticloadbalancing:").replace("VisibilityBatch", "Visibility")
+}
+
+/// Has the function make every call that it can, and returns each one's action and queue.
+async fn every_call(mode: &str) -> BTreeSet<(String, String)> {
+    let rig = Rig::new().set("SWEEPER_MODE", mode).set("SWEEPER_EVENT_BUS", "bus");
+    let rig = rig.set("SWEEPER_ACCOUNTS", "444455556666").set("SWEEPER_ROLE_NAME", "member");
+    let (calls, seen) = mpsc::channel();
+    rig.world().hook(move |call, _| calls.send((iam_action(&call.call), call.queue().to_owned())).ok().and(None));
+    rig.add(new(Type::Interface).cluster_tag("c", "owned"));
+    rig.add(cluster_sweeper::sandbox::Resource {
+        egress: true,
+        ..new(Type::Rule).under(&rig.c.node_group).using(&rig.c.classic_group)
+    });
+    rig.add(new(Type::Eks).named("slow").in_state("DELETING"));
+    for more in [
+        json!({ "dryRun": true, "taskToken": "succeeds" }),
+        json!({ "cluster": "*", "taskToken": "fails" }),
+        json!({ "account": "444455556666" }),
+        json!({ "cluster": "slow" }),
+        Value::Null,
+    ] {
+        rig.sweep(request(more)).await;
+    }
+    rig.stack.run_schedule().await.unwrap();
+    seen.try_iter().collect()
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_roles_grant_exactly_the_calls_that_the_code_makes() {
+    let (template, member, made) = (load("template.yaml"), load("member-role.yaml"), every_call("delete").await);
+    let made_where = |pick: &dyn Fn(&str, &str) -> bool| {
+        made.iter().filter(|(a, q)| pick(a, q)).map(|(a, _)| a.clone()).collect::<BTreeSet<_>>()
+    };
+    let with = |actions: BTreeSet<String>, more: &[&str]| {
+        actions.into_iter().chain(more.iter().map(|a| a.to_string())).collect::<BTreeSet<_>>()
+    };
+    let by_lambda_itself = ["logs:CreateLogStream", "logs:PutLogEvents", "sqs:GetQueueAttributes"];
+    assert_eq!(actions(&template, "Allow", |_, _| true), with(made_where(&|_, _| true), &by_lambda_itself));
+
+    let on = |queue: &str| {
+        actions(&template, "Allow", |_, statement| statement["Resource"]["!GetAtt"] == format!("{queue}.Arn"))
+    };
+    let by_the_poller = ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"];
+    assert_eq!(on("RequestQueue"), with(made_where(&|_, queue| queue == REQUESTS), &by_the_poller));
+    assert_eq!(on("DeadLetterQueue"), made_where(&|_, queue| queue == DEAD_LETTERS));
+
+    let sweeps =
+        |action: &str| ["ec2:", "elasticloadbalancing:", "eks:"].iter().any(|service| action.starts_with(service));
+    assert_eq!(actions(&member, "Allow", |_, _| true), made_where(&|action, _| sweeps(action)));
+
+    let changes = made_where(&|action, _| sweeps(action) && !action.contains(":Describe"));
+    for role in [&template, &member] {
+        assert!(actions(role, "Allow", |condition, _| condition != Some("Deletes")).is_disjoint(&changes));
+        let by_keep_tag = json!({ "Null": { "aws:ResourceTag/cluster-sweeper/keep": "false" } });
+        assert_eq!(actions(role, "Deny", |_, statement| statement["Condition"] == by_keep_tag), changes);
+        assert_eq!(role["Conditions"]["Deletes"], json!({ "!Equals": [{ "!Ref": "Mode" }, "delete"] }));
+    }
+    assert!(every_call("report").await.iter().all(|(action, _)| !changes.contains(action)));
+}
+
+#[test]
+fn every_setting_is_a_parameter_with_the_codes_default() {
+    let template = load("template.yaml");
+    let variables = template["Resources"]["Function"]["Properties"]["Environment"]["Variables"].as_object().unwrap();
+    let declared = variables.iter().filter(|(name, _)| name.starts_with("SWEEPER_")).map(|(name, value)| {
+        let default = &template["Parameters"][value["!Ref"].as_str().unwrap()]["Default"];
+        (
+            name.as_str(),
+            default.as_u64().map_or_else(|| default.as_str().unwrap_or_default().to_owned(), |n| n.to_string()),
+        )
+    });
+    assert_eq!(declared.collect::<BTreeSet<_>>(), VARIABLES.map(|(name, default)| (name, default.to_owned())).into());
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_event_source_is_the_one_that_the_sandbox_simulates() {
+    let (template, stack) = (load("template.yaml"), Stack::new(&Sandbox::paused()));
+    let [function, queue] = ["Function", "RequestQueue"].map(|name| &template["Resources"][name]["Properties"]);
+    let source = &function["Events"]["Requests"]["Properties"];
+    assert_eq!(source["FunctionResponseTypes"], json!(["ReportBatchItemFailures"]));
+    assert_eq!(
+        [&source["BatchSize"], &source["ScalingConfig"]["MaximumConcurrency"]],
+        [stack.batch_size, stack.concurrency]
+    );
+    let times = [&function["Timeout"], &source["MaximumBatchingWindowInSeconds"], &queue["VisibilityTimeout"]];
+    assert_eq!(times, [stack.timeout, stack.window, stack.visibility].map(|time| time.as_secs()));
+    for receives in template["Parameters"]["MaxReceives"]["AllowedValues"].as_array().unwrap() {
+        assert_eq!(template["Mappings"]["Backstop"][receives.to_string()]["Receives"], receives.as_u64().unwrap() + 5);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_dashboard_and_alarms_use_the_metrics_that_are_logged() {
+    let rig = Rig::new();
+    rig.sweep_c().await;
+    let (line, template): (Value, _) =
+        (rig.stack.log.borrow().last().unwrap().parse().unwrap(), project_file("template.yaml"));
+    let logged =
+        line["_aws"]["CloudWatchMetrics"].as_array().unwrap().iter().flat_map(|d| d["Metrics"].as_array().unwrap());
+    assert_eq!(logged.filter(|metric| template.contains(&metric["Name"].to_string())).count(), 10);
+    let alarm = &load("template.yaml")["Resources"]["FirstFailuresAlarm"]["Properties"];
+    assert_eq!(alarm["Namespace"], line["_aws"]["CloudWatchMetrics"][0]["Namespace"]);
+    assert!(line[alarm["MetricName"].as_str().unwrap()].is_number());
+}
