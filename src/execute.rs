@@ -18,7 +18,7 @@ const CONCURRENT_CHANGES: usize = 8;
 pub struct Step {
     pub job: usize,
     pub items: Vec<Item>,
-    /// When the proof that the cluster has gone runs out.
+    /// When the proof that the cluster has gone, or what we know of the resource, becomes too old.
     pub not_after: Instant,
 }
 

@@ -135,7 +135,7 @@ impl Contents<'_> {
 
 /// AWS's services can be told only by how they describe their interfaces.
 fn service_behind(interface: &Interface) -> String {
-    const SERVICES: [(&str, &str); 8] = [
+    const SERVICES: [(&str, &str); 7] = [
         ("ELB ", "a deleted load balancer's; AWS will release it"),
         ("Amazon EKS ", "the EKS control plane"),
         ("aws-K8S-", "the VPC CNI"),
@@ -143,7 +143,6 @@ fn service_behind(interface: &Interface) -> String {
         ("AWS Lambda VPC ENI", "Lambda"),
         ("EFS mount target", "EFS"),
         ("ElastiCache", "ElastiCache"),
-        ("arn:aws:ecs", "ECS"),
     ];
     let service =
         SERVICES.iter().find(|(prefix, _)| interface.description.starts_with(prefix)).map(|(_, service)| *service);

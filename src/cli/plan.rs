@@ -36,9 +36,11 @@ pub async fn forecast(
     deadline: &Deadline,
 ) -> Result<Vec<(Conclusion, Report)>, Failure> {
     let conclusions = session.sweep(orders, deadline, &|_, _| {}).await;
+    if !orders.is_empty() && deadline.left().is_zero() {
+        return Err(Failure::new("time ran out before the plan was complete").exiting(Exit::TimedOut));
+    }
     if let Some(failed) = conclusions.iter().find(|c| !c.is_forecast || c.finding.ending == Ending::Fault) {
-        let exit = if deadline.left().is_zero() { Exit::TimedOut } else { Exit::Error };
-        return Err(Failure::new(&failed.finding.reason).exiting(exit));
+        return Err(Failure::new(&failed.finding.reason));
     }
     // An entry may be meant for any one of the clusters.
     let typed = selection.typed_keep_entries();

@@ -113,10 +113,18 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Whether what we know of a resource is recent enough to remove it on.
-    pub fn is_fresh(&self, kind: Kind, id: &str, as_of: Instant) -> bool {
-        let read = if kind.is_ec2() { self.network_read } else { self.tags_read.get(id).copied() };
-        read.is_some_and(|read| as_of.saturating_duration_since(read) < FRESH_FOR)
+    /// Whether what we know of a resource is recent enough to start a wave on.
+    pub fn is_fresh(&self, kind: Kind, id: &str) -> bool {
+        self.read_at(kind, id).is_some_and(|read| read.elapsed() < FRESH_FOR)
+    }
+
+    /// The last moment to remove it on that knowledge, should the wave be held up.
+    pub fn evidence_expires(&self, kind: Kind, id: &str) -> Instant {
+        self.read_at(kind, id).map_or_else(Instant::now, |read| read + 2 * FRESH_FOR)
+    }
+
+    fn read_at(&self, kind: Kind, id: &str) -> Option<Instant> {
+        if kind.is_ec2() { self.network_read } else { self.tags_read.get(id).copied() }
     }
 
     fn was_removed(&self, id: &str) -> bool {

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::{Conclusion, Event, Listener, Order};
+use super::{Conclusion, Event, Listener, Order, POLL};
 use crate::inventory::Interface;
 use crate::plan::{self, Ending, Finding, Obstacles, Plan, Severity, Target, View};
 use crate::text::counted;
@@ -44,7 +44,8 @@ pub struct Job {
     pub unverified: bool,
     /// The descriptions of their interfaces, until none of those is left.
     pub deleted_balancers: BTreeSet<String>,
-    pub lingering_is_known: bool,
+    /// Cleared by whatever may have changed the answer.
+    pub looked_for_lingering: Option<Instant>,
     lingering: Vec<String>,
     has_scanned: bool,
     orders: Vec<OpenOrder>,
@@ -84,7 +85,7 @@ impl Job {
             plan: Plan::default(),
             unverified: false,
             deleted_balancers: BTreeSet::new(),
-            lingering_is_known: false,
+            looked_for_lingering: None,
             lingering: Vec::new(),
             has_scanned: false,
             orders: vec![open],
@@ -177,14 +178,15 @@ impl Job {
     /// While a group waits for them, the plan names them already.
     pub fn should_look_for_lingering(&self, can_wait: bool) -> bool {
         let is_otherwise_idle = self.need(can_wait) != Need::Steps && !self.plan.is_stuck(Severity::Brief);
-        !self.deleted_balancers.is_empty() && !self.lingering_is_known && is_otherwise_idle
+        let is_due = self.looked_for_lingering.is_none_or(|looked| looked.elapsed() >= POLL);
+        !self.deleted_balancers.is_empty() && is_due && is_otherwise_idle
     }
 
     pub fn note_lingering(&mut self, interfaces: &[Interface]) {
         let ours = interfaces.iter().filter(|i| self.deleted_balancers.contains(&i.description)).collect_vec();
         self.lingering = ours.iter().map(|interface| interface.id.clone()).collect();
         self.deleted_balancers = ours.iter().map(|interface| interface.description.clone()).collect();
-        self.lingering_is_known = true;
+        self.looked_for_lingering = Some(Instant::now());
     }
 
     pub fn announce_pause(&self, listener: Listener) {

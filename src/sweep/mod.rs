@@ -264,6 +264,6 @@ impl Sweep<'_> {
         self.means.aws.deadline().sleep(time).await;
         self.waited += time;
         self.scanner.distrust_network();
-        self.jobs.iter_mut().for_each(|job| job.lingering_is_known = false);
+        self.jobs.iter_mut().for_each(|job| job.looked_for_lingering = None);
     }
 }

@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use itertools::Itertools;
-use tokio::time::Instant;
 
 use super::job::Job;
 use super::{Event, Listener, Sweep, interest};
@@ -34,7 +33,9 @@ impl Sweep<'_> {
             let items = job.plan.ready().filter(is_chosen).filter(|item| taken.insert(&item.id));
             let calls = items.sorted_by_key(|item| call_of(item)).chunk_by(|item| call_of(item));
             for (_, items) in &calls {
-                steps.push(Step { job: job.key, items: items.cloned().collect(), not_after: job.proof_expires() });
+                let items = items.cloned().collect_vec();
+                let not_after = job.proof_expires().min(self.scanner.evidence_expires(items[0].kind, &items[0].id));
+                steps.push(Step { job: job.key, items, not_after });
             }
         }
         let effects =
@@ -84,8 +85,7 @@ impl Sweep<'_> {
 
     /// Reads again whatever is too old to act on, checks that the load balancers are idle, and plans again.
     async fn refresh_evidence(&mut self, chosen: &[Resource]) -> aws::Result<()> {
-        let now = Instant::now();
-        let stale = chosen.iter().filter(|(kind, id)| !self.scanner.is_fresh(*kind, id, now)).cloned();
+        let stale = chosen.iter().filter(|(kind, id)| !self.scanner.is_fresh(*kind, id)).cloned();
         let (network, tagged): (Vec<_>, Vec<_>) = stale.partition(|(kind, _)| kind.is_ec2());
         self.scanner.read_tags(tagged).await?;
         let balancers = chosen.iter().filter(|(kind, _)| kind.is_balancer()).cloned().collect_vec();
@@ -119,7 +119,7 @@ impl Sweep<'_> {
                 // A group's deletion follows its rules', and port rules follow a listing.
                 job.unverified |= item.kind != Kind::SecurityGroupRule;
                 job.deleted_balancers.extend(balancer.map(|balancer| balancer.interface_description()));
-                job.lingering_is_known = false;
+                job.looked_for_lingering = None;
             }
         }
         self.scanner.forget(item.kind, &item.id);

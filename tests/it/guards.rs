@@ -130,3 +130,14 @@ async fn a_lost_answer_does_not_delete_the_next_balancer_of_that_name() {
     assert_ends(&rig.sweep_c().await, "clean", "removed");
     assert_eq!(rig.count("elb:DeleteLoadBalancer"), 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn tags_that_grow_old_while_a_health_check_hangs_are_read_again() {
+    let rig = Rig::new();
+    let classic = rig.c.classic.clone();
+    rig.world().before("DescribeInstanceHealth", move |account| {
+        account.edit(&classic).tags.insert("cluster-sweeper/keep".into(), "".into());
+    });
+    rig.world().fail("DescribeInstanceHealth", Fault::Hang, 3);
+    assert_ends(&rig.sweep_c().await, "clean", "removed 2 load balancers");
+}

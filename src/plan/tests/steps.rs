@@ -233,3 +233,24 @@ fn a_forecast_overlooks_what_passes_and_puts_a_refusal_first() {
         Finding { ending: Ending::Refused, reason: "no; wait".into() }
     );
 }
+
+#[test]
+fn the_gravest_hindrance_decides_even_if_it_is_anothers() {
+    let inventory = Inventory { group_users: vec![interface("ELB gone", "", &["sg"])], ..with_balancer(OWNED) };
+    assert!(outline(&hindered(&inventory, &[("lb", Severity::Blocked)])).ends_with("sg:^Blocked"));
+}
+
+#[test]
+fn items_carry_what_a_report_and_a_person_need() {
+    let mut inventory = around_a_group([ElbResource { name: "web".into(), ..elb("arn", OWNED, &[]) }], "");
+    inventory.groups.get_mut("sg").unwrap().name = "front".into();
+    let plan = plan_for(&target(), &inventory);
+    let items = plan.items().map(|item| (item.label(), item.name.as_deref(), item.matched, item.rule.as_ref()));
+    let expected = [
+        ("load balancer web".to_owned(), Some("web"), true, None),
+        ("rule sgr".to_owned(), None, false, Some(&inventory.rules[0])),
+        ("security group sg".to_owned(), Some("front"), true, None),
+    ];
+    assert_eq!(items.collect_vec(), expected);
+    assert_eq!(Obstacle::new(Severity::Fault, "it hung").in_step("checked").why, "could not be checked: it hung");
+}

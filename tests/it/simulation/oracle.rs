@@ -113,7 +113,7 @@ impl Oracle {
             let (cluster, heard) = (&self.clusters[*index], Self::statuses_heard(world, id));
             let expected: &[&str] = match cluster {
                 Truth { must_be_refused: true, .. } => &["refused"],
-                Truth { created_again: Some(_), .. } => &["superseded", "clean", "blocked"],
+                Truth { created_again: Some(_), .. } => &["superseded", "refused", "clean", "blocked"],
                 _ if cluster.leaks == cluster.removable => &["clean"],
                 _ => &["blocked"],
             };
