@@ -3,20 +3,20 @@
 //! A state holds secrets, so nothing leaves this module but ids: not even in an error.
 
 mod bounded;
+mod formats;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read};
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::error::Category;
 
 use crate::names::{is_ec2_id, made_of};
 use bounded::Bounded;
 pub use bounded::{MAX_BYTES, too_large};
+use formats::{Attributes, Document, Metadata, ShownModule};
 
 const TERRAFORMER_KEY: &str = "terraform.tfstate";
 const TERRAFORMER_FINALIZER: &str = "gardener.cloud/terraformer";
@@ -29,73 +29,6 @@ pub struct State {
     pub managed: usize,
     /// The command that releases an empty Terraformer ConfigMap which still has its finalizer.
     pub release_command: Option<String>,
-}
-
-/// The top level of every format that we read, or recognise in order to refuse.
-#[derive(Deserialize)]
-struct Document {
-    version: Option<Value>,
-    resources: Option<Vec<Resource>>,
-    format_version: Option<String>,
-    values: Option<ShownValues>,
-    kind: Option<String>,
-    metadata: Option<Metadata>,
-    data: Option<BTreeMap<String, String>>,
-    planned_values: Option<IgnoredAny>,
-    encrypted_data: Option<IgnoredAny>,
-    #[serde(flatten)]
-    others: BTreeMap<String, IgnoredAny>,
-}
-
-#[derive(Deserialize)]
-struct Resource {
-    mode: String,
-    r#type: String,
-    instances: Vec<Instance>,
-}
-
-#[derive(Deserialize)]
-struct Instance {
-    #[serde(alias = "attributes_flat")]
-    attributes: Attributes,
-}
-
-#[derive(Deserialize)]
-struct Attributes {
-    id: Option<Value>,
-    arn: Option<Value>,
-    security_group_rule_id: Option<Value>,
-}
-
-#[derive(Deserialize)]
-struct ShownValues {
-    root_module: ShownModule,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ShownModule {
-    #[serde(rename = "address")]
-    _address: Option<IgnoredAny>,
-    #[serde(default)]
-    resources: Vec<ShownResource>,
-    #[serde(default)]
-    child_modules: Vec<ShownModule>,
-}
-
-#[derive(Deserialize)]
-struct ShownResource {
-    mode: String,
-    r#type: String,
-    values: Attributes,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Metadata {
-    name: String,
-    namespace: String,
-    finalizers: Vec<String>,
 }
 
 /// Reads a version 4 state, the output of `show -json`, or Gardener Terraformer's ConfigMap.
@@ -132,12 +65,14 @@ fn from_terraform(document: Document) -> Result<State, String> {
     let mut state = State::default();
     let shown_version = document.format_version.as_deref().and_then(|version| version.split('.').next());
     // Other commands print a format_version too, and must not pass for an empty state.
-    let is_bare = document.others.keys().all(|key| key == "terraform_version") && document.resources.is_none();
+    let is_bare =
+        document.keys.iter().all(|key| matches!(key.as_str(), "format_version" | "terraform_version" | "values"));
+    let (is_encrypted, is_plan) = (document.has("encrypted_data"), document.has("planned_values"));
     match (document.version.as_ref().and_then(Value::as_u64), document.resources, shown_version, document.values) {
-        _ if document.encrypted_data.is_some() => {
+        _ if is_encrypted => {
             return Err("it is encrypted: pipe `tofu show -json` to `--keep-state -`".into());
         }
-        _ if document.planned_values.is_some() => {
+        _ if is_plan => {
             return Err("it is a plan, not a state: run `show -json` with no plan file".into());
         }
         (Some(4), Some(resources), ..) => {
@@ -156,6 +91,7 @@ fn from_terraform(document: Document) -> Result<State, String> {
 }
 
 fn from_config_map(document: Document) -> Result<State, String> {
+    let has_binary_data = document.has("binaryData");
     let (Metadata { name, namespace, finalizers }, data) =
         (document.metadata.unwrap_or_default(), document.data.unwrap_or_default());
     let prefix = name.strip_suffix(".tf-state");
@@ -164,7 +100,7 @@ fn from_config_map(document: Document) -> Result<State, String> {
         Some(text) => {
             parse(text.as_bytes()).and_then(from_terraform).map_err(|why| format!("in {TERRAFORMER_KEY}, {why}"))?
         }
-        None if prefix.is_some() && data.is_empty() && !document.others.contains_key("binaryData") => State::default(),
+        None if prefix.is_some() && data.is_empty() && !has_binary_data => State::default(),
         None => return Err(format!("this ConfigMap has no {TERRAFORMER_KEY}: the state is in NAME.infra.tf-state")),
     };
     if state.managed == 0 && finalizers.iter().any(|finalizer| finalizer == TERRAFORMER_FINALIZER) {

@@ -78,6 +78,7 @@ fn what_is_not_a_readable_state_is_an_error_that_holds_no_secret() {
         (sample("state").repeat(2), "not JSON"),
         (" \n".into(), "blank"),
         ("{}".into(), "not a version 4 state"),
+        (r#"{"version": 4, "resources": [], "resources": []}"#.into(), "not laid out as a state"),
         (r#"{"version": 3, "modules": []}"#.into(), "version 3"),
         (r#"{"version": 4}"#.into(), "not a version 4 state"),
         (r#"{"version": 4, "resources": "not-a-real-secret"}"#.into(), "not laid out as a state"),
@@ -96,5 +97,12 @@ fn what_is_not_a_readable_state_is_an_error_that_holds_no_secret() {
 #[test]
 fn brackets_in_strings_are_not_nesting() {
     let text = json!({ "version": 4, "resources": [], "note": r#"\"[{"#.repeat(1000) }).to_string();
+    assert_eq!(read(text.as_bytes()), Ok(State::default()));
+}
+
+#[test]
+fn values_that_we_do_not_need_are_skipped_not_parsed() {
+    // Buffering it, at a cost of its whole size in memory, would run into the parser's own limit of 128.
+    let text = format!(r#"{{"version": 4, "resources": [], "outputs": {}{}}}"#, "[".repeat(400), "]".repeat(400));
     assert_eq!(read(text.as_bytes()), Ok(State::default()));
 }
