@@ -46,9 +46,14 @@ pub fn account(text: &str) -> Result<String, String> {
     expect(ok, text, "an account id (12 digits)").map(|_| digits)
 }
 
+/// The items of a list, between commas or spaces.
+pub fn list(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| c == ',' || c.is_whitespace()).filter(|item| !item.is_empty())
+}
+
 /// One entry of a keep list, which may hold several, as `sg-1, sg-2` does.
 pub fn keep_entries(text: &str) -> Result<Vec<String>, String> {
-    let entries: Vec<&str> = text.split(|c: char| c == ',' || c.is_whitespace()).filter(|e| !e.is_empty()).collect();
+    let entries: Vec<&str> = list(text).collect();
     if entries.is_empty() {
         return Err("an entry is empty (an unset variable?)".into());
     }

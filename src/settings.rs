@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use crate::names;
+use crate::names::{self, list};
 use crate::plan::{NamePatterns, Policy};
 use crate::request::Scope;
 use crate::text::quoted;
@@ -105,10 +105,6 @@ impl Variables<'_> {
         let text = if given.trim().is_empty() { default } else { given.trim() };
         parse(text).map_err(|problem| BadSetting { variable, problem })
     }
-}
-
-fn list(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| c == ',' || c.is_whitespace()).filter(|item| !item.is_empty())
 }
 
 fn number_in(text: &str, range: RangeInclusive<u32>) -> Result<u32, String> {

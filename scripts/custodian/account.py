@@ -4,11 +4,9 @@ It is plainer than the end-to-end tests' account: it holds only what both tools 
 """
 
 from dataclasses import dataclass
-from typing import Any, Literal
 
 from end_to_end.aws import Aws
-from end_to_end.seed import owned_by, service_of
-from end_to_end.workspace import REGION
+from end_to_end.seed import Network, owned_by, service_of, tag_list
 
 CLUSTER = "web"
 # Each neighbour's name starts with ours, so a match by prefix would show up as damage.
@@ -61,15 +59,11 @@ def _rule_name(holder: str, source: str) -> str:
     return f"rule in {holder} from {source}"
 
 
-def _pairs(tags: dict[str, str]) -> list[Any]:
-    return [{"Key": key, "Value": value} for key, value in tags.items()]
-
-
-class _Vpc:
+class _Vpc(Network):
     def __init__(self, aws: Aws) -> None:
         self.aws = aws
         self.id = aws.ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
-        self.subnets = [self._add_subnet("10.0.0.0/17", "a"), self._add_subnet("10.0.128.0/17", "b")]
+        self.subnets = [self.add_subnet("10.0.0.0/17", "a"), self.add_subnet("10.0.128.0/17", "b")]
 
     def add_cluster(self, cluster: str, nodes: str) -> frozenset[str]:
         """Create what two Services and an Ingress make, tagged as their controllers do."""
@@ -87,13 +81,13 @@ class _Vpc:
             Listeners=[{"Protocol": "TCP", "LoadBalancerPort": 80, "InstancePort": 30080}],
             Subnets=self.subnets,
             SecurityGroups=[classic_group],
-            Tags=_pairs(service_of(cluster)),
+            Tags=tag_list(service_of(cluster)),
         )
         return frozenset(
             [
                 classic,
-                *self._add_balancer(f"{cluster}-net", "network", service_of(cluster), []),
-                *self._add_balancer(f"{cluster}-app", "application", ingress, [ingress_group]),
+                *self.add_balancer(f"{cluster}-net", "network", service_of(cluster), []),
+                *self.add_balancer(f"{cluster}-app", "application", ingress, [ingress_group]),
                 *groups,
                 *(_rule_name(nodes, group) for group in groups),
             ]
@@ -104,27 +98,5 @@ class _Vpc:
             VpcId=self.id,
             GroupName=name,
             Description=name,
-            TagSpecifications=[{"ResourceType": "security-group", "Tags": _pairs(tags)}],
+            TagSpecifications=[{"ResourceType": "security-group", "Tags": tag_list(tags)}],
         )["GroupId"]
-
-    def _add_subnet(self, block: str, zone: str) -> str:
-        made = self.aws.ec2.create_subnet(VpcId=self.id, CidrBlock=block, AvailabilityZone=REGION + zone)
-        return made["Subnet"]["SubnetId"]
-
-    def _add_balancer(
-        self, name: str, kind: Literal["application", "network"], tags: dict[str, str], groups: list[str]
-    ) -> tuple[str, str]:
-        protocol: Literal["HTTP", "TCP"] = "HTTP" if kind == "application" else "TCP"
-        balancer = self.aws.elbv2.create_load_balancer(
-            Name=name, Type=kind, Subnets=self.subnets, SecurityGroups=groups, Tags=_pairs(tags)
-        )["LoadBalancers"][0]["LoadBalancerArn"]
-        target_group = self.aws.elbv2.create_target_group(
-            Name=name, Protocol=protocol, Port=30080, VpcId=self.id, Tags=_pairs(tags)
-        )["TargetGroups"][0]["TargetGroupArn"]
-        self.aws.elbv2.create_listener(
-            LoadBalancerArn=balancer,
-            Protocol=protocol,
-            Port=80,
-            DefaultActions=[{"Type": "forward", "TargetGroupArn": target_group}],
-        )
-        return balancer, target_group

@@ -7,7 +7,7 @@ from .aws import Aws
 from .workspace import ACCOUNT, REGION
 
 
-def _pairs(tags: Mapping[str, str]) -> list[Any]:
+def tag_list(tags: Mapping[str, str]) -> list[Any]:
     return [{"Key": key, "Value": value} for key, value in tags.items()]
 
 
@@ -19,13 +19,43 @@ def service_of(cluster: str) -> dict[str, str]:
     return owned_by(cluster) | {"kubernetes.io/service-name": "default/web"}
 
 
-class Vpc:
+class Network:
+    """A VPC with subnets, in which load balancers can be made."""
+
+    aws: Aws
+    id: str
+    subnets: list[str]
+
+    def add_subnet(self, block: str, zone: str) -> str:
+        made = self.aws.ec2.create_subnet(VpcId=self.id, CidrBlock=block, AvailabilityZone=REGION + zone)
+        return made["Subnet"]["SubnetId"]
+
+    def add_balancer(
+        self, name: str, kind: Literal["application", "network"], tags: Mapping[str, str], groups: list[str]
+    ) -> tuple[str, str]:
+        protocol: Literal["HTTP", "TCP"] = "HTTP" if kind == "application" else "TCP"
+        balancer = self.aws.elbv2.create_load_balancer(
+            Name=name, Type=kind, Subnets=self.subnets, SecurityGroups=groups, Tags=tag_list(tags)
+        )["LoadBalancers"][0]["LoadBalancerArn"]
+        target_group = self.aws.elbv2.create_target_group(
+            Name=name, Protocol=protocol, Port=30080, VpcId=self.id, Tags=tag_list(tags)
+        )["TargetGroups"][0]["TargetGroupArn"]
+        self.aws.elbv2.create_listener(
+            LoadBalancerArn=balancer,
+            Protocol=protocol,
+            Port=80,
+            DefaultActions=[{"Type": "forward", "TargetGroupArn": target_group}],
+        )
+        return balancer, target_group
+
+
+class Vpc(Network):
     """A VPC whose clusters share one node group, so that each one's rules have neighbours."""
 
     def __init__(self, aws: Aws) -> None:
         self.aws = aws
         self.id = aws.ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
-        self.subnets = [self._subnet("10.0.1.0/24", "a"), self._subnet("10.0.2.0/24", "b")]
+        self.subnets = [self.add_subnet("10.0.1.0/24", "a"), self.add_subnet("10.0.2.0/24", "b")]
         self.nodes = self._group("nodes", {})
         self._port_rule(22, "ssh")
 
@@ -45,8 +75,8 @@ class Vpc:
             classic_group,
             front_group,
             self.add_classic(f"{cluster}-classic", service_of(cluster), classic_group),
-            *self._balancer(f"{cluster}-alb", "application", controller, [front_group]),
-            *self._balancer(f"{cluster}-nlb", "network", service_of(cluster), []),
+            *self.add_balancer(f"{cluster}-alb", "application", controller, [front_group]),
+            *self.add_balancer(f"{cluster}-nlb", "network", service_of(cluster), []),
             self._interface({"cluster.k8s.amazonaws.com/name": cluster}),
             self._group_rule("ingress", classic_group),
             self._group_rule("ingress", front_group),
@@ -61,7 +91,7 @@ class Vpc:
             MaxCount=1,
             SubnetId=self.subnets[0],
             SecurityGroupIds=[self.nodes],
-            TagSpecifications=[{"ResourceType": "instance", "Tags": _pairs(owned_by(cluster))}],
+            TagSpecifications=[{"ResourceType": "instance", "Tags": tag_list(owned_by(cluster))}],
         )
 
     def add_control_plane(self, cluster: str) -> None:
@@ -77,44 +107,22 @@ class Vpc:
             Listeners=[{"Protocol": "TCP", "LoadBalancerPort": 443, "InstancePort": 30443}],
             Subnets=self.subnets,
             SecurityGroups=[group or self._group(f"{name}-front", {})],
-            Tags=_pairs(tags),
+            Tags=tag_list(tags),
         )
         return name
-
-    def _subnet(self, block: str, zone: str) -> str:
-        made = self.aws.ec2.create_subnet(VpcId=self.id, CidrBlock=block, AvailabilityZone=REGION + zone)
-        return made["Subnet"]["SubnetId"]
 
     def _group(self, name: str, tags: Mapping[str, str]) -> str:
         group = self.aws.ec2.create_security_group(GroupName=name, Description=name, VpcId=self.id)["GroupId"]
         if tags:
-            self.aws.ec2.create_tags(Resources=[group], Tags=_pairs(tags))
+            self.aws.ec2.create_tags(Resources=[group], Tags=tag_list(tags))
         return group
-
-    def _balancer(
-        self, name: str, kind: Literal["application", "network"], tags: Mapping[str, str], groups: list[str]
-    ) -> tuple[str, str]:
-        protocol: Literal["HTTP", "TCP"] = "HTTP" if kind == "application" else "TCP"
-        balancer = self.aws.elbv2.create_load_balancer(
-            Name=name, Type=kind, Subnets=self.subnets, SecurityGroups=groups, Tags=_pairs(tags)
-        )["LoadBalancers"][0]["LoadBalancerArn"]
-        target_group = self.aws.elbv2.create_target_group(
-            Name=name, Protocol=protocol, Port=30080, VpcId=self.id, Tags=_pairs(tags)
-        )["TargetGroups"][0]["TargetGroupArn"]
-        self.aws.elbv2.create_listener(
-            LoadBalancerArn=balancer,
-            Protocol=protocol,
-            Port=80,
-            DefaultActions=[{"Type": "forward", "TargetGroupArn": target_group}],
-        )
-        return balancer, target_group
 
     def _interface(self, tags: Mapping[str, str]) -> str:
         return self.aws.ec2.create_network_interface(
             SubnetId=self.subnets[0],
             Groups=[self.nodes],
             Description="aws-K8S-i-0123456789abcdef0",
-            TagSpecifications=[{"ResourceType": "network-interface", "Tags": _pairs(tags)}],
+            TagSpecifications=[{"ResourceType": "network-interface", "Tags": tag_list(tags)}],
         )["NetworkInterface"]["NetworkInterfaceId"]
 
     def _group_rule(self, direction: Literal["ingress", "egress"], peer: str) -> str:

@@ -16,7 +16,7 @@ mod sts;
 pub use call::{Aws, Usage};
 pub use clients::{Cloud, Location};
 pub use ec2::InterfaceQuery;
-pub use error::{AwsError, Cause};
+pub use error::{AwsError, Cause, unless_gone};
 pub use in_process::HttpHandler;
 pub use pace::Bucket;
 pub use sqs::{Attributes, Outgoing, Received};

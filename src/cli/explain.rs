@@ -47,10 +47,10 @@ pub async fn run(session: &Session<'_>, id: &str) -> Result<Exit, Failure> {
     } else {
         aws.group(id).await?.and_then(|g| g.vpc).ok_or_else(absent)?
     };
-    let vpcs = [vpc.clone()];
+    let (vpcs, asked) = ([vpc.clone()], [id.to_owned()]);
     let (mut scanner, interfaces, instances, endpoints, nat_gateways) = try_join!(
         Scanner::survey(&aws, session.cloud.clock, &memory, Some(&vpc)),
-        aws.interfaces(if id == vpc { InterfaceQuery::InVpc(&vpcs) } else { InterfaceQuery::UsingGroup(id) }),
+        aws.interfaces(if id == vpc { InterfaceQuery::InVpc(&vpcs) } else { InterfaceQuery::UsingGroups(&asked) }),
         aws.instances(&[], Some(&vpcs)),
         aws.endpoints(&vpc),
         aws.nat_gateways(&vpc),

@@ -4,15 +4,11 @@ use futures::future::join3;
 
 use super::decide::{self, Heard};
 use super::{Settler, Verdict};
-use crate::aws::{self, Cause, Outgoing};
+use crate::aws::{self, Outgoing, unless_gone};
 use crate::names::QueueUrl;
 use crate::report::MAX_BYTES;
 
 const MAX_TASK_CAUSE_BYTES: usize = 32_768;
-
-fn counting_gone_as_answered(result: aws::Result<()>) -> aws::Result<()> {
-    result.or_else(|error| if error.cause == Cause::Gone { Ok(()) } else { Err(error) })
-}
 
 impl Settler<'_> {
     /// Returns how it went for the worst of them, and what went wrong.
@@ -39,18 +35,20 @@ impl Settler<'_> {
         });
         let aws = self.cloud.own_account(queue.region.as_deref().unwrap_or(self.region), self.deadline);
         let sent = aws.send_message(&queue.url, &Outgoing { body: json, fifo, ..Outgoing::default() }).await.map(drop);
-        if request.sender.reply_optional { counting_gone_as_answered(sent) } else { sent }
+        if request.sender.reply_optional { unless_gone(sent).map(drop) } else { sent }
     }
 
     async fn answer_task(&self, Verdict { request, report, .. }: &Verdict<'_>, json: &str) -> aws::Result<()> {
         let Some(token) = &request.sender.task_token else { return Ok(()) };
         let aws = self.cloud.own_account(self.region, self.deadline);
-        counting_gone_as_answered(if decide::task_succeeds(report.status, request.dry_run) {
+        let answered = if decide::task_succeeds(report.status, request.dry_run) {
             aws.succeed_task(token, json).await
         } else {
             let error = format!("ClusterSweeper.{}", report.status.name());
             aws.fail_task(token, &error, &report.shortened(MAX_TASK_CAUSE_BYTES).to_json()).await
-        })
+        };
+        // A task that has ended counts as answered.
+        unless_gone(answered).map(drop)
     }
 
     async fn publish(&self, json: &str) -> aws::Result<()> {

@@ -205,6 +205,9 @@ impl Sweep<'_> {
     async fn forecast_dry_runs(&mut self) {
         let (mut dry_runs, real): (Vec<_>, _) = std::mem::take(&mut self.jobs).into_iter().partition(|job| job.dry_run);
         self.jobs = real;
+        if dry_runs.is_empty() {
+            return;
+        }
         let balancers = dry_runs.iter().flat_map(|job| job.plan.ready()).filter(|item| item.kind.is_balancer());
         let balancers = balancers.map(|item| (item.kind, item.id.clone())).unique().collect_vec();
         let holds = self.scanner.holds_on(&balancers, Depth::Everything).await;

@@ -17,7 +17,6 @@ pub enum InterfaceQuery<'a> {
     /// In these VPCs, or in all.
     Detached(Option<&'a [String]>),
     UsingGroups(&'a [String]),
-    UsingGroup(&'a str),
     Described(&'a [String]),
     InVpc(&'a [String]),
 }
@@ -79,7 +78,6 @@ impl Aws {
                 filter_sets("vpc-id", vpcs).into_iter().map(available).collect()
             }
             InterfaceQuery::UsingGroups(groups) => filter_sets("group-id", Some(groups)),
-            InterfaceQuery::UsingGroup(group) => vec![vec![filter("group-id", &[group])]],
             InterfaceQuery::Described(descriptions) => filter_sets("description", Some(descriptions)),
             InterfaceQuery::InVpc(vpcs) => filter_sets("vpc-id", Some(vpcs)),
         };
