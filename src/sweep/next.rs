@@ -40,8 +40,9 @@ pub enum Slack {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Progress {
     /// Something has been deleted since the last scan, and a dying controller may have made more in the meantime.
-    /// Or a deletion was denied, and its resource may have gone.
     pub is_unverified: bool,
+    /// A change has been denied since the last scan, and only a scan can tell whether its resource is still there.
+    pub has_denial: bool,
     /// Something has been removed since the last poll.
     pub is_unpolled: bool,
     /// How many scans have ended with something that awaits another.
@@ -67,6 +68,9 @@ fn shares_its_calls_with_items_to_come(plan: &Plan) -> bool {
 impl Progress {
     pub fn note_scan(&mut self, plan: &Plan) {
         self.is_unverified = false;
+        // What was denied may turn out to have gone, and to have left interfaces behind.
+        self.is_unpolled |= self.has_denial;
+        self.has_denial = false;
         self.scans_in_vain += u32::from(plan.has(&ItemState::AwaitsListing) || plan.has(&ItemState::Deleting));
     }
 
@@ -89,6 +93,9 @@ impl Progress {
             Next::Poll
         } else if expects_change && can_wait {
             Next::Pause
+        } else if self.has_denial && !comes_back {
+            // The listings lag, and would still show what had only just gone.
+            if can_wait { Next::ScanAfterPause } else { Next::Scan }
         } else if plan.has(&ItemState::AwaitsListing) && self.scans_in_vain <= MAX_SCANS_FOR_PORTS {
             if can_wait && self.scans_in_vain > 1 { Next::ScanAfterPause } else { Next::Scan }
         } else if self.is_unverified && !comes_back {
@@ -144,6 +151,19 @@ mod tests {
         assert_eq!(progress.next(&plan, false, Slack::None), Next::Scan);
         progress.note_scan(&plan);
         assert_eq!(progress.next(&plan, false, Slack::None), Next::Finish);
+    }
+
+    #[test]
+    fn a_denial_is_followed_by_one_scan_and_by_a_pause_first_if_there_is_time() {
+        let plan = plan_of(ItemState::Stuck(Obstacle::new(Severity::Blocked, "was denied")));
+        let mut progress = Progress { has_denial: true, ..Progress::default() };
+        assert_eq!(
+            [Slack::Little, Slack::None].map(|slack| progress.next(&plan, false, slack)),
+            [Next::ScanAfterPause, Next::Scan]
+        );
+        progress.note_scan(&plan);
+        assert_eq!(progress.next(&plan, false, Slack::Ample), Next::Finish);
+        assert_eq!(progress.next(&plan, true, Slack::None), Next::Poll);
     }
 
     #[test]

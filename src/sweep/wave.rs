@@ -215,8 +215,7 @@ impl Task<'_> {
             }
             Effect::Stuck(obstacle) => obstacle.clone(),
             Effect::Denied(obstacle) => {
-                // Only a scan can tell whether the resource is still there.
-                self.progress.is_unverified = true;
+                self.progress.has_denial = true;
                 obstacle.clone()
             }
         };

@@ -50,6 +50,8 @@ pub struct NetworkSweeper {
     groups_to_ask_about: BTreeSet<ResourceId>,
     /// The descriptions of the deleted load balancers' interfaces, until none of those is left.
     deleted_balancers: BTreeSet<String>,
+    /// The same for each load balancer whose deletion was denied, until a listing shows whether it is still there.
+    denied_balancers: BTreeMap<ResourceId, String>,
     lingering: Vec<ResourceId>,
     poll_error: Option<aws::AwsError>,
 }
@@ -71,6 +73,7 @@ impl NetworkSweeper {
             details: None,
             groups_to_ask_about: BTreeSet::new(),
             deleted_balancers: BTreeSet::new(),
+            denied_balancers: BTreeMap::new(),
             lingering: Vec::new(),
             poll_error: None,
         }
@@ -82,6 +85,11 @@ impl NetworkSweeper {
         let balancer_targets = std::mem::take(&mut self.inventory.balancer_targets);
         self.inventory = Inventory { balancer_targets, ..scanned.value };
         (self.listed_at, self.attachments_at, self.scanned_at) = (scanned.at, scanned.at, Instant::now());
+        for (id, description) in std::mem::take(&mut self.denied_balancers) {
+            if !self.inventory.balancers.iter().any(|balancer| balancer.id == id) {
+                self.deleted_balancers.insert(description);
+            }
+        }
         self.read_details(plan).await
     }
 
@@ -189,6 +197,11 @@ impl NetworkSweeper {
         self.inventory.elb_resources().find(|resource| resource.id == item.id)
     }
 
+    /// How AWS describes the item's interfaces, if it is a load balancer.
+    fn interface_description(&self, item: &Item) -> Option<String> {
+        self.elb_resource(item).filter(|_| is_balancer(item)).map(ElbResource::interface_description)
+    }
+
     /// What was read of groups, rules and interfaces can no longer be acted on.
     fn distrust_details(&mut self) {
         self.details = None;
@@ -278,16 +291,19 @@ impl Sweeper for NetworkSweeper {
     fn note(&mut self, item: &Item, effect: &Effect) {
         match effect {
             Effect::Removed | Effect::AlreadyGone => {
-                let description =
-                    self.elb_resource(item).filter(|_| is_balancer(item)).map(ElbResource::interface_description);
-                self.deleted_balancers.extend(description);
+                self.deleted_balancers.extend(self.interface_description(item));
                 self.inventory.remove(&item.id);
             }
             Effect::Busy(_) => {
                 self.groups_to_ask_about.extend((item.kind == Kind::SecurityGroup).then(|| item.id.clone()));
                 self.distrust_details();
             }
-            Effect::Stuck(_) | Effect::Denied(_) | Effect::Late => {}
+            Effect::Denied(_) => {
+                if let Some(description) = self.interface_description(item) {
+                    self.denied_balancers.insert(item.id.clone(), description);
+                }
+            }
+            Effect::Stuck(_) | Effect::Late => {}
         }
         // A group follows its rules on the same evidence. Any other step takes time, and changes who uses a group.
         if ![Kind::SecurityGroupRule, Kind::SecurityGroup].contains(&item.kind) {

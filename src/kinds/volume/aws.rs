@@ -112,6 +112,7 @@ async fn take_snapshot(aws: &Aws, volume: &Listed<Ebs>, selector: &ClusterSelect
     match started.and_then(|output| required(&CREATE_SNAPSHOT, output.snapshot_id)) {
         Ok(snapshot) => Effect::Stuck(rule::waiting_for(&snapshot)),
         Err(error) if error.cause == Cause::Gone => Effect::AlreadyGone,
+        Err(error) if error.cause == Cause::Denied => Effect::Denied(error.obstacle().in_step("saved")),
         Err(error) if error.cause == Cause::Late => {
             Effect::Stuck(Obstacle::new(Severity::Fault, error.to_string()).in_step("saved"))
         }

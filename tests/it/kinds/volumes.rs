@@ -99,6 +99,14 @@ async fn a_volume_that_was_seen_attached_since_its_snapshot_gets_another() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_snapshot_that_is_denied_because_its_volume_has_gone_blocks_nothing() {
+    let (rig, volume) = with_a_volume();
+    rig.world().before("ec2:CreateSnapshot", move |account| account.vanish(&volume));
+    assert_eq!(sweep(&rig, "volume").await["status"], "clean");
+    assert_eq!((rig.count("CreateSnapshot"), snapshots(&rig).len()), (1, 0));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_volume_stays_if_it_cannot_be_saved() {
     let (rig, volume) = with_a_volume();
     rig.world().fail("ec2:CreateSnapshot", Fault::Error("UnauthorizedOperation"), usize::MAX);
