@@ -31,8 +31,9 @@ PROPOSAL = """This trial is for a scratch account. In account {account}, region 
 
 Half of them stand for a deleted cluster's leaks, and half for a live cluster beside it. The
 trial asks for a sweep of each, checks what went, probes our assumptions about AWS, and then
-removes everything, also if it fails or is interrupted. Only the service-linked role stays that
-AWS makes for an account's first load balancer.
+removes everything, also if it fails or is interrupted. That includes any endpoint and group that
+GuardDuty has put in the new VPC. Only the service-linked role stays that AWS makes for an
+account's first load balancer.
 
 Allow 15 minutes. It costs about $0.20 at us-east-1's prices, since a load balancer is charged
 for each hour begun, and as much again for each further hour if its resources are left.

@@ -1,6 +1,6 @@
 """What the sweeper takes for granted about AWS, though no documentation that we found says so.
 
-Each probe returns whether its assumption held, and what AWS did.
+Each probe returns whether its assumption held, and what AWS did. One that cannot be tried raises an error.
 The probes use the live cluster, and may damage it.
 """
 
@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from .inventory import ingress_rules, take_inventory
-from .run import Run, code_of, say
+from .inventory import delete_endpoint, endpoints, ingress_rules
+from .run import Run, TrialFailed, code_of, say
 from .scene import PATIENCE, Scene
 
 Finding = tuple[bool, str]
@@ -31,7 +31,7 @@ def report_on_assumptions(run: Run, scene: Scene) -> bool:
         try:
             held, seen = probe(run, scene)
             verdict = "held" if held else "DID NOT HOLD"
-        except (BotoCoreError, ClientError) as error:
+        except (TrialFailed, BotoCoreError, ClientError) as error:
             held, seen, verdict = False, str(error), "COULD NOT TRY"
         say(f"  {verdict:<13}  {assumption}\n  {'':<13}  ({seen})")
         all_held = all_held and held
@@ -80,20 +80,16 @@ def _a_missing_endpoint_is_not_found(run: Run, scene: Scene) -> Finding:
         ServiceName=f"com.amazonaws.{run.region}.s3",
         TagSpecifications=run.ec2_tags("vpc-endpoint"),
     )["VpcEndpoint"]["VpcEndpointId"]
-    if not run.wait_until(lambda: _error_of_deleting(run, endpoint) == NO_ERROR, ENDPOINT_SECONDS):
-        return False, "the endpoint could not be deleted"
-    run.wait_until(lambda: endpoint not in take_inventory(run), ENDPOINT_SECONDS)
-    error = _error_of_deleting(run, endpoint)
+
+    def try_deleting() -> str:
+        return _error_of(lambda: delete_endpoint(run, endpoint))
+
+    if not run.wait_until(lambda: try_deleting() == NO_ERROR, ENDPOINT_SECONDS):
+        raise TrialFailed("the endpoint could not be deleted")
+    if not run.wait_until(lambda: endpoint not in endpoints(run), ENDPOINT_SECONDS):
+        raise TrialFailed(f"the endpoint had not gone after {ENDPOINT_SECONDS} s")
+    error = try_deleting()
     return error in (NO_ERROR, "InvalidVpcEndpoint.NotFound", "InvalidVpcEndpointId.NotFound"), error
-
-
-def _error_of_deleting(run: Run, endpoint: str) -> str:
-    """This call can succeed, and give its error in the answer."""
-    try:
-        answer = run.ec2.delete_vpc_endpoints(VpcEndpointIds=[endpoint])
-    except ClientError as error:
-        return code_of(error)
-    return next((each["Error"]["Code"] for each in answer["Unsuccessful"]), NO_ERROR)
 
 
 def _page_sizes_are_accepted(run: Run, _: Scene) -> Finding:

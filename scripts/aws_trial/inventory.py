@@ -1,4 +1,4 @@
-"""Finds what a run has made by its tag alone, so that a run that was killed can be found too."""
+"""Finds what a run has made, starting from its tag alone, so that a run that was killed can be found too."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -43,9 +43,34 @@ def _in_ec2(operation: str, list_name: str, id_name: str) -> Callable[[Run], lis
     return find
 
 
-def _endpoints(run: Run) -> list[str]:
-    listed = run.ec2.describe_vpc_endpoints(Filters=_ours(run))["VpcEndpoints"]
+def endpoints(run: Run) -> list[str]:
+    return _living_endpoints(run, _ours(run))
+
+
+def _living_endpoints(run: Run, filters: list[Any]) -> list[str]:
+    listed = run.ec2.describe_vpc_endpoints(Filters=filters)["VpcEndpoints"]
     return [each["VpcEndpointId"] for each in listed if each["State"].lower() != "deleted"]
+
+
+def delete_endpoint(run: Run, id: str) -> None:
+    """EC2 can accept this call and give the error in its answer. That is raised like any other."""
+    for refusal in run.ec2.delete_vpc_endpoints(VpcEndpointIds=[id])["Unsuccessful"]:
+        code, message = refusal["Error"]["Code"], refusal["Error"].get("Message", "")
+        raise ClientError({"Error": {"Code": code, "Message": message}}, "DeleteVpcEndpoints")
+
+
+def _guarddutys_in(vpc: str) -> list[Any]:
+    """GuardDuty may put an endpoint and a group in a VPC that has an instance. They keep it from going."""
+    return [{"Name": "vpc-id", "Values": [vpc]}, {"Name": "tag:GuardDutyManaged", "Values": ["true"]}]
+
+
+def _guarddutys_endpoints(run: Run) -> list[str]:
+    return [id for vpc in _vpcs(run) for id in _living_endpoints(run, _guarddutys_in(vpc))]
+
+
+def _guarddutys_groups(run: Run) -> list[str]:
+    listings = [run.ec2.describe_security_groups(Filters=_guarddutys_in(vpc)) for vpc in _vpcs(run)]
+    return [group["GroupId"] for listing in listings for group in listing["SecurityGroups"]]
 
 
 def _classic_balancers(run: Run) -> list[str]:
@@ -80,6 +105,7 @@ def _revoke_ingress(run: Run, group: str) -> None:
         run.ec2.revoke_security_group_ingress(GroupId=group, SecurityGroupRuleIds=sorted(rules))
 
 
+_vpcs = _in_ec2("describe_vpcs", "Vpcs", "VpcId")
 _groups = _in_ec2("describe_security_groups", "SecurityGroups", "GroupId")
 
 # In the order of removal. The groups are there twice, since one's rules hold the others.
@@ -98,11 +124,13 @@ KINDS = [
         _in_ec2("describe_network_interfaces", "NetworkInterfaces", "NetworkInterfaceId"),
         lambda run, id: run.ec2.delete_network_interface(NetworkInterfaceId=id),
     ),
-    Kind(_endpoints, lambda run, id: run.ec2.delete_vpc_endpoints(VpcEndpointIds=[id])),
+    Kind(endpoints, delete_endpoint),
+    Kind(_guarddutys_endpoints, delete_endpoint),
+    Kind(_guarddutys_groups, lambda run, id: run.ec2.delete_security_group(GroupId=id)),
     Kind(_groups, _revoke_ingress),
     Kind(_groups, lambda run, id: run.ec2.delete_security_group(GroupId=id)),
     Kind(
         _in_ec2("describe_subnets", "Subnets", "SubnetId"), lambda run, id: run.ec2.delete_subnet(SubnetId=id)
     ),
-    Kind(_in_ec2("describe_vpcs", "Vpcs", "VpcId"), lambda run, id: run.ec2.delete_vpc(VpcId=id)),
+    Kind(_vpcs, lambda run, id: run.ec2.delete_vpc(VpcId=id)),
 ]

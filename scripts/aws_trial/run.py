@@ -10,7 +10,8 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import ClientError
 
-# Every resource gets this tag as it is created, and nothing without it is ever removed.
+# Every resource gets this tag as it is created. Nothing without it is ever removed, but for what GuardDuty
+# puts in the VPC that has it.
 RUN_TAG = "cluster-sweeper/trial"
 POLL_SECONDS = 5
 

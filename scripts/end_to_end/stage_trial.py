@@ -6,6 +6,7 @@ import signal
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from .aws import Aws
 from .checks import Failed, expect, expect_in
@@ -20,7 +21,9 @@ TRIAL = ROOT / "scripts/trial"
 
 def run(workspace: Workspace) -> None:
     with moto(workspace.folder) as aws:
-        Vpc(aws).add_cluster("bystander")
+        bystanders = Vpc(aws)
+        bystanders.add_cluster("bystander")
+        _add_guarddutys_parts(aws, bystanders.id)
         before = _everything(aws)
         env = aws.env | {"PATH": f"{workspace.cli.parent}{os.pathsep}{os.environ['PATH']}"}
 
@@ -55,8 +58,27 @@ def run(workspace: Workspace) -> None:
             process.kill()
         expect("a run that is killed leaves resources", _everything(aws) > before, True)
         [id] = re.findall(r"scripts/trial --remove (\w+)", said)
+        [vpc] = aws.ec2.describe_vpcs(Filters=[{"Name": "tag:cluster-sweeper/trial", "Values": [id]}])["Vpcs"]
+        _add_guarddutys_parts(aws, vpc["VpcId"])
         run_command([TRIAL, "--remove", id], env=env)
-        expect("and the command that it printed removes them", _everything(aws), before)
+        expect("the command that it printed removes them, and GuardDuty's", _everything(aws), before)
+
+
+def _add_guarddutys_parts(aws: Aws, vpc: str) -> None:
+    managed: list[Any] = [{"Key": "GuardDutyManaged", "Value": "true"}]
+    group = aws.ec2.create_security_group(
+        GroupName=f"GuardDutyManagedSecurityGroup-{vpc}",
+        Description="GuardDuty's",
+        VpcId=vpc,
+        TagSpecifications=[{"ResourceType": "security-group", "Tags": managed}],
+    )["GroupId"]
+    aws.ec2.create_vpc_endpoint(
+        VpcId=vpc,
+        VpcEndpointType="Interface",
+        ServiceName=f"com.amazonaws.{aws.ec2.meta.region_name}.guardduty-data",
+        SecurityGroupIds=[group],
+        TagSpecifications=[{"ResourceType": "vpc-endpoint", "Tags": managed}],
+    )
 
 
 @contextmanager
@@ -81,4 +103,6 @@ def _everything(aws: Aws) -> set[str]:
     """All but the interfaces, which moto keeps after their instance and their VPC have gone."""
     ids = {id for id, resource in take_inventory(aws).items() if resource.kind != "interface"}
     ids |= {subnet["SubnetId"] for subnet in aws.ec2.describe_subnets()["Subnets"]}
+    endpoints = aws.ec2.describe_vpc_endpoints()["VpcEndpoints"]
+    ids |= {each["VpcEndpointId"] for each in endpoints if each["State"].lower() != "deleted"}
     return ids | {vpc["VpcId"] for vpc in aws.ec2.describe_vpcs()["Vpcs"]}
