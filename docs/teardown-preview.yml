@@ -2,7 +2,7 @@
 # It has been checked with actionlint, and has not run on GitHub. recipes.md says what it needs.
 name: Tear down the preview cluster
 
-# Unlike pull_request, this also runs for a pull request that has a conflict, and checks out the reviewed branch.
+# Unlike pull_request, this also runs for a pull request that has a conflict, and checks out the default branch.
 # Never check out the pull request's own head here.
 on:
   pull_request_target:

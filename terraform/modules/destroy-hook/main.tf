@@ -27,8 +27,7 @@ resource "terraform_data" "sweep" {
     subnet_ids   = var.subnet_ids
   }
 
-  # A cluster that is replaced by one of another name, or in another VPC, is swept too.
-  triggers_replace = [var.cluster_name, var.vpc_id]
+  # This has no triggers_replace. A value that was merely unknown in a plan would then ask to sweep a live cluster.
 
   # With the command as the interpreter there is no shell, so nothing needs quoting on any system.
   provisioner "local-exec" {
