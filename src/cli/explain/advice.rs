@@ -250,8 +250,8 @@ impl Adviser<'_> {
         let narrow = plan::plan(&narrow, &[&self.contents.inventory], &Obstacles::new(), &Plan::default());
         let mut keys = its_holders.iter().filter_map(|node| node.plan_key.as_ref());
         let (text, scope) = if keys.any(|key| narrow.get(key).is_some_and(Item::is_pending)) {
-            let text = "A sweep removes what its controllers made. Read the plan, and then put clean in place of plan. \
-                        Without --scope controllers, it also takes what has only the cluster's owned tag.";
+            let text = "A sweep removes what its controllers made. Read the plan, and then run cluster-sweeper clean \
+                        with the same options. Without --scope controllers, it also takes what has only the cluster's owned tag.";
             (text, Scope::Controllers)
         } else {
             let text = "No controller made these, so they may be Terraform's, or those of a cluster that is still being \
@@ -286,7 +286,8 @@ impl Adviser<'_> {
         };
         let text = format!(
             "GuardDuty made these to monitor the whole VPC, and does not remove them with a cluster. {when} the \
-             endpoint, wait for its interfaces to go, and delete the group."
+             endpoint, wait for its interfaces to go, and delete the group. A cluster's sweep does that if it is given \
+             --vpc and --also-delete guardduty."
         );
         Advice { text, commands, is_due: is_otherwise_empty }
     }
