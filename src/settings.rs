@@ -236,7 +236,7 @@ fn required(text: &str) -> Result<String, String> {
     if text.is_empty() { Err("it is not set".into()) } else { Ok(text.into()) }
 }
 
-fn other_accounts(text: &str) -> Result<OtherAccounts, String> {
+pub(crate) fn other_accounts(text: &str) -> Result<OtherAccounts, String> {
     if ["organization", "organisation"].iter().any(|word| text.eq_ignore_ascii_case(word)) {
         return Ok(OtherAccounts::Organization);
     }

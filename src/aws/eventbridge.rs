@@ -23,7 +23,7 @@ pub struct EventBus {
 }
 
 impl Aws {
-    fn eventbridge(&self) -> aws_sdk_eventbridge::Client {
+    pub(super) fn eventbridge(&self) -> aws_sdk_eventbridge::Client {
         client!(self, aws_sdk_eventbridge, Json)
     }
 

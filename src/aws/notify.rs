@@ -52,7 +52,7 @@ impl Aws {
         let entry = PutEventsRequestEntry::builder().event_bus_name(bus).source(EVENT_SOURCE).detail_type(EVENT_TYPE);
         let entry = entry.detail(detail).build();
         let attempt = || async {
-            let sent = client!(self, aws_sdk_eventbridge, Json).put_events().entries(entry.clone()).send().await;
+            let sent = self.eventbridge().put_events().entries(entry.clone()).send().await;
             let output = sent.map_err(|error| AwsError::from_sdk(&PUT_EVENTS, &error))?;
             // The call succeeds even when its entries fail.
             let result = required(&PUT_EVENTS, output.entries().first())?;

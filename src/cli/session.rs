@@ -38,8 +38,8 @@ pub struct Session<'a> {
     pub cloud: Cloud,
     /// For times that are compared with SQS's and the function's, since this machine's clock may be out.
     pub aws_clock: Clock,
-    /// The ARN that the credentials stand for.
-    pub caller: String,
+    /// Whom the credentials stand for.
+    pub identity: Caller,
     pub account: AccountId,
     pub region: RegionName,
     pub json: bool,
@@ -50,7 +50,6 @@ pub struct Session<'a> {
     pub role_name: Option<String>,
     pub caches: RefCell<HashMap<Location, Caches>>,
     profile: Option<String>,
-    identity: Caller,
 }
 
 /// Opens the session that a command needs.
@@ -157,7 +156,6 @@ impl<'a> Opener<'a> {
             local_journal: local_journal::for_sweeping(self.console, self.sandbox.as_ref(), cloud.clock),
             aws_clock: cloud.clock.corrected(aws_time),
             cloud,
-            caller: caller.arn.clone(),
             account: caller.account.clone(),
             region,
             json: *json,

@@ -4,13 +4,16 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use futures::future::LocalBoxFuture;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::entry::{Entry, Fact, Sweep, VERSION};
 use crate::model::cluster::Place;
 use crate::model::{Obstacle, Severity};
 use crate::plan::Finding;
 use crate::time::Clock;
+
+/// How far the clock of a machine that wrote an entry may be ahead of ours.
+const CLOCK_ALLOWANCE: SignedDuration = SignedDuration::from_hours(1);
 
 /// A place that keeps entries. It can neither change nor delete one.
 pub trait Store {
@@ -71,6 +74,11 @@ impl<'a> Journal<'a> {
             self.store.append(part).await.map_err(|why| Finding::of(&why, "the journal could not be written:"))?;
         }
         Ok(parts)
+    }
+
+    /// The end of a search that is to find all that has been written.
+    pub fn latest(&self) -> Timestamp {
+        self.clock.now() + CLOCK_ALLOWANCE
     }
 
     /// The entries come in the order of their times.

@@ -80,6 +80,8 @@ pub struct Trail {
     pub is_logging: bool,
     /// Set for an organisation's trail, as a member account sees it.
     pub owner: Option<&'static str>,
+    /// Set for a trail of all regions, as any region but this one, its home, lists it.
+    pub home_region: Option<&'static str>,
     /// The answer to `GetEventSelectors`.
     pub selectors: Value,
 }
@@ -87,7 +89,7 @@ pub struct Trail {
 impl Trail {
     pub fn logging() -> Self {
         let selectors = json!({ "EventSelectors": [{ "ReadWriteType": "All", "IncludeManagementEvents": true }] });
-        Self { name: "management".into(), is_logging: true, owner: None, selectors }
+        Self { name: "management".into(), is_logging: true, owner: None, home_region: None, selectors }
     }
 }
 

@@ -26,14 +26,14 @@ pub fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), Into::into)
 }
 
-pub struct Deployed<'a> {
+pub struct DeployedTemplate<'a> {
     pub template: &'a Value,
     /// One that is not given has its default.
     pub parameters: Parameters,
     pub account: &'a str,
 }
 
-impl<'a> Deployed<'a> {
+impl<'a> DeployedTemplate<'a> {
     pub fn new(template: &'a Value, parameters: Parameters) -> Self {
         Self { template, parameters, account: ACCOUNT }
     }

@@ -7,7 +7,7 @@ use cluster_sweeper::sandbox::scenarios::{ZONE, issuer};
 use cluster_sweeper::sandbox::{Account, Fault, REGION, Resource, Sandbox, Stack, Type};
 use serde_json::{Value, json};
 
-use crate::cloudformation::{Deployed, load, parameters};
+use crate::cloudformation::{DeployedTemplate, load, parameters};
 use crate::iam::Iam;
 use crate::kinds::{add_provider_of_a_dying_cluster, deletion_event, our_snapshot};
 use crate::support::*;
@@ -231,7 +231,7 @@ fn its_reads_are_always_granted_and_its_changes_only_when_switched_on_and_never_
     for role in [load("template.yaml"), load("member-role.yaml")] {
         let granted = |mode: &str, words: &[&str]| {
             let given = parameters(&[("Mode", mode), ("AlsoDelete", &words.join(",")), ("DnsZones", ZONE)]);
-            let deployed = Deployed::new(&role, given);
+            let deployed = DeployedTemplate::new(&role, given);
             actions(&role, "Allow", |condition, _| condition.is_none_or(|name| deployed.holds(name)))
         };
         let denied = actions(&role, "Deny", |_, statement| statement["Condition"] == on_the_keep_tag);

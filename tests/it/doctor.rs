@@ -7,7 +7,7 @@ use cluster_sweeper::sandbox::setup::{EventRule, Role, Setup, Trail, function_ro
 use cluster_sweeper::sandbox::{ACCOUNT, DEAD_LETTERS, Fault, REGION, REQUESTS, Resource, Type, World};
 use serde_json::{Value, json};
 
-use crate::cloudformation::{Deployed, MEMBER_ROLE, parameters};
+use crate::cloudformation::{DeployedTemplate, MEMBER_ROLE, parameters};
 use crate::support::*;
 use crate::template::{iam_action, is_a_read};
 
@@ -58,7 +58,7 @@ fn deploy_member_role(world: &mut World, changed: &[(&str, &str)]) {
     let mut given =
         parameters(&[("FunctionRoleArn", &function_role_arn()), ("Mode", "delete"), ("AlsoDelete", "volume")]);
     given.extend(parameters(changed));
-    let mut role = Deployed::new(&MEMBER_ROLE, given).properties("MemberRole");
+    let mut role = DeployedTemplate::new(&MEMBER_ROLE, given).properties("MemberRole");
     let policies = [("sweep".into(), role["Policies"][0]["PolicyDocument"].take())].into();
     let role =
         Role { path: role["Path"].as_str().unwrap().into(), trust: role["AssumeRolePolicyDocument"].take(), policies };
@@ -163,6 +163,18 @@ async fn a_trail_counts_only_if_it_selects_management_events_that_write() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_trail_of_all_regions_is_asked_about_once_and_counts_in_each() {
+    let rig = sound_stack().await;
+    rig.world().account(MEMBER, OTHER_REGION).setup.trails[0].home_region = Some(REGION);
+    member(&mut rig.world()).trails[0].is_logging = false;
+    let (_, checks) = as_json(&rig, DOCTOR).await;
+    let regions = Vec::from_iter(with_verdict(&checks, "fault").iter().map(|check| check["region"].as_str().unwrap()));
+    assert_eq!(regions, [REGION, OTHER_REGION]);
+    // Three of the trails are the stack's own account's.
+    assert_eq!(rig.count("GetTrailStatus"), 3 + 1);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_sweep_is_a_fault_once_it_is_blocked_or_has_waited_for_hours() {
     let rig = sound_stack().await;
     rig.add(new(Type::Eks).named("c").in_state("DELETING"));
@@ -209,9 +221,23 @@ async fn it_vouches_for_no_more_of_a_role_or_an_organisations_trail_than_it_can_
     let rig = sound_stack().await;
     member(&mut rig.world()).trails[0].owner = Some(ACCOUNT);
     assert_has(&said(&rig, DOCTOR).await, &["exit code 0", "note trail in 444455556666/us-east-1: the organisation's"]);
-    let external_id = json!({ "StringEquals": { "sts:ExternalId": "x" } });
-    member(&mut rig.world()).roles.get_mut("member").unwrap().trust["Statement"][0]["Condition"] = external_id;
-    assert_has(&said(&rig, DOCTOR).await, &["exit code 1", "its trust has conditions of your own"]);
+    for test in [json!({ "sts:ExternalId": "x" }), json!({ "aws:PrincipalTag/cluster-sweeper/mode": "report" })] {
+        let condition = json!({ "StringEquals": test });
+        member(&mut rig.world()).roles.get_mut("member").unwrap().trust["Statement"][0]["Condition"] = condition;
+        assert_has(&said(&rig, DOCTOR).await, &["exit code 1", "its trust has conditions of your own"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bus_is_sure_to_take_a_members_events_only_if_it_names_the_whole_account() {
+    for (principal, code) in
+        [(MEMBER, 0), ("arn:aws:iam::444455556666:root", 0), ("arn:aws:iam::444455556666:role/x", 1)]
+    {
+        let rig = sound_stack().await;
+        let statement = json!({ "Effect": "Allow", "Principal": { "AWS": principal }, "Action": "events:PutEvents" });
+        rig.world().home().setup.buses.insert("default".into(), Some(json!({ "Statement": [statement] })));
+        assert_eq!(as_json(&rig, DOCTOR).await.0, code, "{principal}");
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -15,7 +15,7 @@ pub fn new_sweep_id() -> String {
 
 impl Cleaner<'_> {
     fn sweep_entry(&self, cluster: &Cluster) -> Sweep {
-        Sweep { id: cluster.sweep_id.clone(), requested_by: Some(self.session.caller.clone()) }
+        Sweep { id: cluster.sweep_id.clone(), requested_by: Some(self.session.identity.arn.clone()) }
     }
 
     /// A command that is killed records no end, so its sweeps count as open until its timeout.

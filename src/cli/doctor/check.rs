@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::{AccountId, Obstacle, RegionName};
+use crate::model::{AccountId, RegionName};
 
 #[derive(Serialize)]
 pub struct Check {
@@ -55,8 +55,8 @@ impl Diagnosis {
     }
 
     /// For a check whose read failed.
-    pub fn unread(obstacle: Obstacle) -> Self {
-        Self::unchecked(obstacle.why, "Run doctor again once that read can succeed.")
+    pub fn unread(why: String) -> Self {
+        Self::unchecked(why, "Run doctor again once that read can succeed.")
     }
 
     pub fn with_command(self, command: String) -> Self {

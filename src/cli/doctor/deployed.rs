@@ -4,15 +4,16 @@ use crate::aws::cloudformation::StackDescription;
 use crate::cli::render::shell_word;
 use crate::cli::session::Session;
 use crate::model::extras::AlsoDelete;
-use crate::model::ids::Arn;
 use crate::model::names::list;
 use crate::model::{Location, RegionName};
+use crate::settings::{self, OtherAccounts};
 
 pub struct Deployed {
     pub home: Location,
     pub partition: String,
     pub function_role_arn: String,
     pub request_queue_arn: String,
+    pub other_accounts: OtherAccounts,
     description: StackDescription,
     /// What leads one of our commands to this stack.
     options: String,
@@ -26,11 +27,15 @@ impl Deployed {
             description.outputs.get(output).cloned().ok_or_else(missing)
         };
         let (function_role_arn, request_queue_arn) = (output("FunctionRoleArn")?, output("RequestQueueArn")?);
+        let accounts = description.parameters.get("Accounts").map_or("", String::as_str);
+        let other_accounts = settings::other_accounts(accounts)
+            .map_err(|problem| format!("the parameter Accounts of the stack {name} cannot be read: {problem}"))?;
         Ok(Self {
             home: Location { account: session.account.clone(), region: session.region.clone() },
-            partition: Arn::parse(&request_queue_arn).map_or("aws", |arn| arn.partition).into(),
+            partition: session.identity.partition.clone(),
             function_role_arn,
             request_queue_arn,
+            other_accounts,
             description,
             options: format!("--stack {} {}", shell_word(name), session.own_options(&session.region)),
         })

@@ -1,21 +1,21 @@
 //! Whether a member account's role admits the function, and has the rights that the stack's settings need. Pure.
 
 use itertools::Itertools;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::check::{Diagnosis, Verdict};
 use super::deployed::Deployed;
-use super::policy::{Policy, principals};
+use super::policy::{PolicyDocument, principals};
 use crate::aws::iam::Role;
 use crate::model::Kind;
 use crate::model::call::Call;
-use crate::model::kind::KindSpec;
 use crate::model::text::few;
 
 /// The name of the inline policy in `member-role.yaml`.
 pub const POLICY_NAME: &str = "sweep";
 const MODE_CONDITION: &str = "aws:PrincipalTag/cluster-sweeper/mode";
-const TRY_IT: &str = "Try a request there, with send --account and --wait.";
+const TRY_IT: &str =
+    "Try a dry run there, with send --account, --dry-run and --wait. Only a sweep tries the deletions.";
 
 /// `wanted_arn` is the ARN that the function would assume.
 pub fn role(found: Option<Role>, wanted_arn: &str, stack: &Deployed) -> Diagnosis {
@@ -28,7 +28,7 @@ pub fn role(found: Option<Role>, wanted_arn: &str, stack: &Deployed) -> Diagnosi
         let finding = format!("the role is {}, and the function would assume {wanted_arn}", role.arn);
         return Diagnosis::fault(finding, "Make the stack's RoleName the role's path and name.");
     }
-    let trust = Policy::parse(&role.trust_policy);
+    let trust = PolicyDocument::parse(&role.trust_policy);
     let Some(admission) = trust.statements_allowing("sts:AssumeRole").find(|statement| admits(statement, stack)) else {
         let remedy = format!("Update its stack with FunctionRoleArn={function_role}.");
         return Diagnosis::fault("it does not trust the function's role", remedy);
@@ -40,7 +40,7 @@ pub fn role(found: Option<Role>, wanted_arn: &str, stack: &Deployed) -> Diagnosi
     let Some(policy) = role.inline_policy else {
         return Diagnosis::unchecked("member-role.yaml did not make it, so its rights are not known", TRY_IT);
     };
-    match rights(&Policy::parse(&policy), stack) {
+    match rights(&PolicyDocument::parse(&policy), stack) {
         fault if fault.verdict == Verdict::Fault => fault,
         _ if has_other_conditions(admission) => Diagnosis::unchecked("its trust has conditions of your own", TRY_IT),
         _ if role.has_boundary => {
@@ -50,9 +50,10 @@ pub fn role(found: Option<Role>, wanted_arn: &str, stack: &Deployed) -> Diagnosi
     }
 }
 
+/// Whether the statement has any condition but the one that `member-role.yaml` gives it in delete mode.
 fn has_other_conditions(statement: &Value) -> bool {
-    let operators = statement["Condition"].as_object().into_iter().flat_map(|condition| condition.values());
-    operators.filter_map(Value::as_object).flat_map(|keys| keys.keys()).any(|key| key != MODE_CONDITION)
+    let condition = &statement["Condition"];
+    !condition.is_null() && *condition != json!({ "StringEquals": { MODE_CONDITION: "delete" } })
 }
 
 fn admits(statement: &Value, stack: &Deployed) -> bool {
@@ -60,13 +61,10 @@ fn admits(statement: &Value, stack: &Deployed) -> bool {
     principals(statement).any(|trusted| [&*stack.function_role_arn, &whole_account, "*"].contains(&trusted))
 }
 
-fn rights(policy: &Policy, stack: &Deployed) -> Diagnosis {
+fn rights(policy: &PolicyDocument, stack: &Deployed) -> Diagnosis {
     // The stack's zones serve all its accounts, so a member that owns none of them needs no right to Route 53.
     let kinds = Kind::all().filter(|kind| *kind != Kind::DnsRecord).collect_vec();
-    let lacking = |kind: &Kind, calls: fn(&KindSpec) -> &'static [&'static Call]| {
-        calls(kind.spec()).iter().map(|call| call.action).filter(|action| !policy.allows(action)).collect_vec()
-    };
-    let unreadable = kinds.iter().flat_map(|kind| lacking(kind, |spec| spec.reads)).unique().collect_vec();
+    let unreadable = kinds.iter().flat_map(|kind| lacking(policy, kind.spec().reads)).unique().collect_vec();
     if !unreadable.is_empty() {
         let finding = format!("it lacks {}", few(unreadable, ", "));
         return Diagnosis::fault(finding, "Update its stack to this release's member-role.yaml.");
@@ -76,7 +74,7 @@ fn rights(policy: &Policy, stack: &Deployed) -> Diagnosis {
     }
     let also_delete = stack.also_delete();
     let removed = kinds.into_iter().filter(|kind| also_delete.covers(*kind));
-    let unremovable = removed.filter(|kind| !lacking(kind, |spec| spec.changes).is_empty()).collect_vec();
+    let unremovable = removed.filter(|kind| !lacking(policy, kind.spec().changes).is_empty()).collect_vec();
     if unremovable.iter().any(|kind| kind.word().is_none()) {
         Diagnosis::fault("it may only read, so sweeps there are blocked", "Update its stack with Mode=delete.")
     } else if !unremovable.is_empty() {
@@ -88,4 +86,9 @@ fn rights(policy: &Policy, stack: &Deployed) -> Diagnosis {
     } else {
         Diagnosis::ok("it trusts the function, and may delete")
     }
+}
+
+/// The actions among `calls` that the policy does not allow.
+fn lacking(policy: &PolicyDocument, calls: &[&Call]) -> Vec<&'static str> {
+    calls.iter().map(|call| call.action).filter(|action| !policy.allows(action)).collect()
 }

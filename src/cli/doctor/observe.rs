@@ -1,5 +1,7 @@
 //! Makes each check's reads, and hands the answers to its rule. A read that fails leaves its check unchecked.
 
+use std::collections::HashMap;
+
 use futures::{StreamExt, stream};
 
 use super::check::{Check, Diagnosis};
@@ -13,14 +15,16 @@ use crate::cli::session::Session;
 use crate::journal::open::{LONGEST_SILENCE, open_sweeps};
 use crate::journal::{Journal, Search, Table};
 use crate::model::ids::Arn;
-use crate::model::names::list;
 use crate::model::text::counted;
-use crate::model::{AccountId, Location, Obstacle, RegionName, Severity};
-use crate::settings::DEFAULT_JOURNAL_DAYS;
+use crate::model::{AccountId, Location, Obstacle, RegionName};
+use crate::settings::{DEFAULT_JOURNAL_DAYS, OtherAccounts};
 use crate::time::Deadline;
 
 const CONCURRENT_ACCOUNTS: usize = 16;
 const NEEDS_A_ROLE: &str = "Pass --role-name, a role of your own that may read there.";
+
+/// By their ARNs. A trail of all regions is listed in each, and is asked about once.
+type TrailStates = HashMap<String, Result<TrailState, Obstacle>>;
 
 pub struct Observer<'a> {
     pub session: &'a Session<'a>,
@@ -52,7 +56,10 @@ impl Observer<'_> {
         if location.account != self.session.account && self.session.role_name.is_none() {
             return Diagnosis::unchecked(format!("it is in account {}", location.account), NEEDS_A_ROLE);
         }
-        self.read(location, read).await.map_or_else(Diagnosis::unread, diagnose)
+        match self.read(location, read).await {
+            Ok(answer) => diagnose(answer),
+            Err(obstacle) => Diagnosis::unread(obstacle.why),
+        }
     }
 
     async fn read<T>(
@@ -71,6 +78,7 @@ impl Observer<'_> {
             let rules = async |aws: &Aws| aws.rules_targeting(&stack.request_queue_arn).await;
             checks.push(self.examine(&stack.home, rules, trigger::own_rule).await.of("trigger"));
         }
+        let mut trail_states = TrailStates::new();
         for region in stack.regions() {
             let location = Location { account: account.clone(), region };
             let here = |check| Check { account: Some(account.clone()), region: Some(location.region.clone()), ..check };
@@ -79,27 +87,33 @@ impl Observer<'_> {
                 let forwarding = self.examine(&location, rules, |rules| trigger::forwarding_rule(rules, stack)).await;
                 checks.push(here(forwarding.of("forwarding")));
             }
-            let trails = self.trails_in(&location).await;
-            checks.push(here(trails.map_or_else(Diagnosis::unread, trigger::trail).of("trail")));
+            let diagnosis = match self.trails_in(&location, &mut trail_states).await {
+                Ok(trails) => trigger::trail(trails),
+                Err(obstacle) => Diagnosis::unread(obstacle.why),
+            };
+            checks.push(here(diagnosis.of("trail")));
         }
         checks
     }
 
-    async fn trails_in(&self, location: &Location) -> Result<Vec<SeenTrail>, Obstacle> {
-        let mut states = Vec::new();
+    async fn trails_in(&self, location: &Location, known: &mut TrailStates) -> Result<Vec<SeenTrail>, Obstacle> {
+        let mut seen = Vec::new();
         for trail in self.read(location, async |aws| aws.trails().await).await? {
-            let its_home = Location { account: location.account.clone(), region: trail.home_region.clone() };
-            let state = self.read(&its_home, async |aws| state_of(aws, &trail, &location.account).await).await;
-            states.push(SeenTrail { name: trail.name, state });
+            if !known.contains_key(&trail.arn) {
+                let its_home = Location { account: location.account.clone(), region: trail.home_region.clone() };
+                let state = self.read(&its_home, async |aws| state_of(aws, &trail, &location.account).await).await;
+                known.insert(trail.arn.clone(), state);
+            }
+            seen.push(SeenTrail { name: trail.name, state: known[&trail.arn].clone() });
         }
-        Ok(states)
+        Ok(seen)
     }
 
     async fn member_accounts(&self) -> Vec<Check> {
         let accounts = match self.list_member_accounts().await {
             Ok(accounts) if accounts.is_empty() => return Vec::new(),
             Ok(accounts) => accounts,
-            Err(obstacle) => return vec![Diagnosis::unread(obstacle).of("member-role")],
+            Err(obstacle) => return vec![Diagnosis::unread(obstacle.why).of("member-role")],
         };
         let mut checks = Vec::new();
         if self.stack.is_on("EksTrigger") {
@@ -118,9 +132,11 @@ impl Observer<'_> {
     }
 
     async fn list_member_accounts(&self) -> Result<Vec<AccountId>, Obstacle> {
-        let mut accounts = match self.stack.parameter("Accounts") {
-            Some("organization") => self.read(&self.stack.home, async |aws| aws.organizations_accounts().await).await?,
-            listed => list(listed.unwrap_or_default()).map(Into::into).collect(),
+        let mut accounts = match &self.stack.other_accounts {
+            OtherAccounts::Organization => {
+                self.read(&self.stack.home, async |aws| aws.organizations_accounts().await).await?
+            }
+            OtherAccounts::Listed(accounts) => accounts.clone(),
         };
         accounts.retain(|account| *account != self.stack.home.account);
         Ok(accounts)
@@ -133,11 +149,11 @@ impl Observer<'_> {
             |diagnosis: Diagnosis| Check { account: Some(account.clone()), ..diagnosis.of("member-role") };
         // An account that cannot be entered is listed once, and not again for each region.
         if let Err(obstacle) = self.session.reach(&location, &self.deadline).await {
-            return vec![of_its_role(Diagnosis::unread(obstacle))];
+            return vec![of_its_role(Diagnosis::unread(obstacle.why))];
         }
         let path_and_name = stack.parameter("RoleName").unwrap_or_default();
         let name = path_and_name.rsplit('/').next().unwrap_or_default();
-        let arn = format!("arn:{}:iam::{account}:role/{path_and_name}", stack.partition);
+        let arn = self.session.identity.role_arn(&account, path_and_name);
         let role = async |aws: &Aws| aws.role(name, member::POLICY_NAME).await;
         let mut checks = vec![of_its_role(self.examine(&location, role, |role| member::role(role, &arn, stack)).await)];
         if stack.is_on("EksTrigger") {
@@ -183,27 +199,35 @@ impl Observer<'_> {
             vec![self.examine(&stack.home, status, |status| work::journal(name, status)).await.of("journal")];
 
         let table = || Table::new(self.session.aws(&self.deadline), name, DEFAULT_JOURNAL_DAYS);
-        let recent = Search::Everything { since: clock.now() - LONGEST_SILENCE, until: clock.now() };
-        let sweeps = match Journal::new(table(), clock, None).read_whole(recent).await {
+        let journal = Journal::new(table(), clock, None);
+        let recent = Search::Everything { since: clock.now() - LONGEST_SILENCE, until: journal.latest() };
+        let sweeps = match journal.read_whole(recent).await {
             Ok(entries) => work::open_sweeps(&open_sweeps(&entries, clock.now()), clock.now(), stack),
-            Err(failure) => Diagnosis::unread(Obstacle::new(Severity::Fault, failure.reason)),
+            Err(failure) => Diagnosis::unread(failure.reason),
         };
         checks.push(sweeps.of("open-sweeps"));
 
         if stack.is_on("Audit") {
-            let last = Archive { table: table(), clock }.last_audit(Detail::WithoutResources).await;
-            checks.push(last.map_or_else(Diagnosis::unread, |last| work::audit(last, clock.now(), stack)).of("audit"));
+            let archive = Archive { table: table(), clock };
+            let diagnosis = match archive.last_audit(Detail::WithoutResources).await {
+                Ok(last) => work::audit(last, clock.now(), stack),
+                Err(obstacle) => Diagnosis::unread(obstacle.why),
+            };
+            checks.push(diagnosis.of("audit"));
         }
         checks
     }
 
     async fn queues(&self) -> [Check; 2] {
-        let stack = self.stack;
-        let count = |output| async move |aws: &Aws| aws.count_messages(stack.output(output).unwrap_or_default()).await;
-        let requests = self.examine(&stack.home, count("RequestQueueUrl"), work::request_queue).await;
-        let diagnose = |letters| work::dead_letters(letters, stack);
-        let dead_letters = self.examine(&stack.home, count("DeadLetterQueueUrl"), diagnose).await;
+        let requests = self.queue("RequestQueueUrl", work::request_queue).await;
+        let dead_letters = self.queue("DeadLetterQueueUrl", |letters| work::dead_letters(letters, self.stack)).await;
         [requests.of("requests"), dead_letters.of("dead-letters")]
+    }
+
+    /// Counts the messages in the queue that the stack has as this output, and diagnoses that.
+    async fn queue(&self, output: &str, diagnose: impl FnOnce(Option<usize>) -> Diagnosis) -> Diagnosis {
+        let url = self.stack.output(output).unwrap_or_default();
+        self.examine(&self.stack.home, async |aws| aws.count_messages(url).await, diagnose).await
     }
 }
 

@@ -4,9 +4,9 @@ use globset::GlobBuilder;
 use serde_json::Value;
 
 #[derive(Default)]
-pub struct Policy(Value);
+pub struct PolicyDocument(Value);
 
-impl Policy {
+impl PolicyDocument {
     /// What is not JSON allows nothing.
     pub fn parse(json: &str) -> Self {
         Self(json.parse().unwrap_or_default())

@@ -28,13 +28,13 @@ pub async fn run(opener: &Opener<'_>, args: &Cancel) -> Result<Exit, Failure> {
     // The cancellation is written whatever the journal shows, since a request may still be on its way.
     let open =
         access.open_sweeps_at(&place).await.inspect_err(|failure| access.warn(&failure.reason)).unwrap_or_default();
-    let (sweeps, by) = (open.iter().map(OpenSweep::sweep).collect(), session.caller.clone());
+    let (sweeps, by) = (open.iter().map(OpenSweep::sweep).collect(), session.identity.arn.clone());
     let entries = access.journal.record(&place, sweeps, Fact::Cancellation { by }).await?;
 
     let ids = open.iter().map(|sweep| &sweep.id).collect_vec();
     let Place { account, region, cluster } = &place;
     let result = json!({
-        "account": account, "region": region, "cluster": cluster, "at": entries[0].at, "by": session.caller, "sweeps": ids,
+        "account": account, "region": region, "cluster": cluster, "at": entries[0].at, "by": session.identity.arn, "sweeps": ids,
     });
     access.show(&result, || layout::paragraph(&text(&place, ids.len())));
     if open.is_empty() {

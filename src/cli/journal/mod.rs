@@ -77,11 +77,6 @@ impl<'a> Access<'a> {
         Ok(entries)
     }
 
-    /// The end of a search that is to find all that has been written. Another machine's clock may be ahead.
-    fn latest(&self) -> Timestamp {
-        self.now() + Duration::from_hours(1)
-    }
-
     /// The one place that `filter` means in a table: that of the function, unless it says otherwise.
     fn place_in_table(&self, filter: &Filter) -> Option<Place> {
         filter.place_near(self.session.as_ref()?)

@@ -70,7 +70,7 @@ pub async fn run(opener: &Opener<'_>, args: &Restore) -> Result<Exit, Failure> {
     }
 
     let record = |restored_as| {
-        let fact = Fact::Restoration { by: session.caller.clone(), rule: rule.clone(), restored_as };
+        let fact = Fact::Restoration { by: session.identity.arn.clone(), rule: rule.clone(), restored_as };
         access.journal.record(place, Vec::new(), fact)
     };
     record(None).await.map_err(|failure| Failure::new(format!("{}, so nothing was restored", failure.reason)))?;
@@ -92,7 +92,7 @@ async fn find(access: &Access<'_>, filter: &Filter, id: &ResourceId) -> Result<O
     if access.session.is_none() || filter.cluster.is_some() {
         return Ok(revocation_in(&access.entries_since(filter, oldest).await?, id));
     }
-    let (mut until, mut step) = (access.latest(), FIRST_STEP);
+    let (mut until, mut step) = (access.journal.latest(), FIRST_STEP);
     // A change's outcome is written after it, so it may be among the entries of an earlier step.
     let mut later_outcomes = Vec::new();
     while until > oldest {

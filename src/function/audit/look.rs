@@ -66,26 +66,28 @@ impl Auditor<'_> {
         Ok(Progress::Done)
     }
 
-    /// Fails only with a fault that may pass, and only if the task `may_come_back`.
+    /// Fails only with a fault that may pass, and only if the task `may_come_back`. Any other failure is recorded.
     async fn attempt(&self, location: &Location, may_come_back: bool) -> Result<Attempt, Finding> {
+        let is_worth_a_retry = |failure: &Finding| may_come_back && failure.ending == Ending::Fault;
         let aws = match self.visit.reach(location).await {
             Ok(aws) => aws.at_half_pace(),
-            Err(failure) => {
-                let reason = retry_or_give_up(failure, may_come_back)?;
-                return Ok(Attempt::without_a_roll_call(LookResult::AccountUnread(reason)));
-            }
+            Err(failure) if is_worth_a_retry(&failure) => return Err(failure),
+            Err(failure) => return Ok(Attempt::without_a_roll_call(LookResult::AccountUnread(failure.reason))),
         };
         let mut look = match self.scan(&aws, location).await {
             Ok(survey) => LookResult::Read(survey),
-            Err(failure) => LookResult::RegionUnread(retry_or_give_up(failure, may_come_back)?),
+            Err(failure) if is_worth_a_retry(&failure) => return Err(failure),
+            Err(failure) => LookResult::RegionUnread(failure.reason),
         };
         let roll_call = self.call_the_roll(&aws, location).await;
         let roll_call = roll_call.unwrap_or_else(|failure| RollCall { failure: Some(failure), ..RollCall::default() });
         if let Some(failure) = roll_call.failure.clone() {
-            let reason = retry_or_give_up(failure, may_come_back)?;
+            if is_worth_a_retry(&failure) {
+                return Err(failure);
+            }
             // The orphans that were found still count. A region that is unread anyway keeps the scan's reason.
             if let LookResult::Read(survey) = &mut look {
-                survey.unread_kinds.push(Unread { kind: DELETIONS.into(), reason });
+                survey.unread_kinds.push(Unread { kind: DELETIONS.into(), reason: failure.reason });
             }
         }
         Ok(Attempt { look, roll_call })
@@ -99,9 +101,4 @@ impl Auditor<'_> {
         let survey = audit::orphans(&batch, location, &function.settings.policy, &any_cluster).await;
         survey.map_err(|obstacle| Finding::of(&obstacle, "the scan failed:"))
     }
-}
-
-/// An error puts the task off. Otherwise this gives the reason that is to be recorded.
-fn retry_or_give_up(failure: Finding, may_come_back: bool) -> Result<String, Finding> {
-    if failure.ending == Ending::Fault && may_come_back { Err(failure) } else { Ok(failure.reason) }
 }

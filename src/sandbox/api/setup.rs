@@ -39,9 +39,10 @@ pub fn events(setup: &Setup, operation: &str, request: &Request) -> Answer {
 }
 
 pub fn cloudtrail(account: &Account, operation: &str, request: &Request) -> Answer {
+    let home_region = |trail: &Trail| trail.home_region.unwrap_or(&account.region).to_owned();
     let arn = |trail: &Trail| {
         let owner = trail.owner.unwrap_or(&account.number);
-        format!("arn:aws:cloudtrail:{}:{owner}:trail/{}", account.region, trail.name)
+        format!("arn:aws:cloudtrail:{}:{owner}:trail/{}", home_region(trail), trail.name)
     };
     let named = |field| {
         let trail = account.setup.trails.iter().find(|trail| arn(trail) == request.text(field));
@@ -49,8 +50,12 @@ pub fn cloudtrail(account: &Account, operation: &str, request: &Request) -> Answ
     };
     match operation {
         "DescribeTrails" => {
-            let describe =
-                |trail: &Trail| json!({ "Name": trail.name, "TrailARN": arn(trail), "HomeRegion": account.region });
+            let describe = |trail: &Trail| {
+                json!({
+                    "Name": trail.name, "TrailARN": arn(trail),
+                    "HomeRegion": home_region(trail), "IsMultiRegionTrail": trail.home_region.is_some(),
+                })
+            };
             Ok(json!({ "trailList": account.setup.trails.iter().map(describe).collect::<Value>() }))
         }
         "GetTrailStatus" => Ok(json!({ "IsLogging": named("Name")?.is_logging })),

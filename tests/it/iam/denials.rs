@@ -53,7 +53,7 @@ async fn every_change() -> Vec<Access> {
 fn roles(mode: &str) -> [Role; 2] {
     let words = Vec::from_iter(Kind::all().filter_map(Kind::word)).join(",");
     let given = [("Mode", mode), ("AlsoDelete", &words), ("DnsZones", ZONE), ("FunctionRoleArn", &function_role_arn())];
-    let role = |template, name| Role::of(&Deployed::new(template, parameters(&given)), name, &Value::Null);
+    let role = |template, name| Role::of(&DeployedTemplate::new(template, parameters(&given)), name, &Value::Null);
     [role(&TEMPLATE, "FunctionRole"), role(&MEMBER_ROLE, "MemberRole")]
 }
 
@@ -158,7 +158,7 @@ async fn the_command_cannot_send_for_a_person_who_is_not_among_the_senders() {
 fn the_queues_take_messages_from_their_senders_alone() {
     use Decision::{Allow, Deny, NotApplicable as LeftToIam};
     let senders = format!("arn:aws:iam::{MEMBER}:role/teardown-*,{TOPIC}");
-    let stack = |senders| Deployed::new(&TEMPLATE, parameters(&[("Senders", senders), ("EksTrigger", "true")]));
+    let stack = |senders| DeployedTemplate::new(&TEMPLATE, parameters(&[("Senders", senders), ("EksTrigger", "true")]));
     let rule = |arn: &str| Principal::of_service("events.amazonaws.com", arn);
     let send_to = |queue| Access::new("sqs:SendMessage", &request_queue_arn().replace(REQUESTS, queue));
     // The decisions are for the request queue without senders and with them, and for the other two queues with them.
@@ -182,7 +182,8 @@ fn the_queues_take_messages_from_their_senders_alone() {
 
 #[test]
 fn the_function_can_use_the_key_only_through_the_services_that_store_its_data() {
-    let role = Role::of(&Deployed::new(&TEMPLATE, parameters(&[("KmsKeyArn", KEY)])), "FunctionRole", &Value::Null);
+    let role =
+        Role::of(&DeployedTemplate::new(&TEMPLATE, parameters(&[("KmsKeyArn", KEY)])), "FunctionRole", &Value::Null);
     let through = |service: &str| {
         Access::new("kms:Decrypt", KEY).with("kms:ViaService", format!("{service}.{REGION}.amazonaws.com"))
     };

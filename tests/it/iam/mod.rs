@@ -13,9 +13,9 @@ use cluster_sweeper::sandbox::{ACCOUNT, Request, Sandbox, Signer, Variables, Wor
 use iam_rs::Decision;
 use serde_json::Value;
 
-use crate::cloudformation::{Deployed, MEMBER_ROLE, Parameters, TEMPLATE, as_text, parameters};
+use crate::cloudformation::{DeployedTemplate, MEMBER_ROLE, Parameters, TEMPLATE, as_text, parameters};
 use access::{Access, accesses};
-use policies::{Policy, Principal, Role, queue_policies};
+use policies::{IamPolicy, Principal, Role, queue_policies};
 
 /// The command line's user. IAM allows them everything, so only a queue's policy can deny them.
 const PERSON: &str = "arn:aws:iam::123456789012:user/sandbox";
@@ -39,7 +39,7 @@ struct Judge {
 
 struct Deployment {
     function: Role,
-    queues: Policy,
+    queues: IamPolicy,
     key: Option<String>,
     member_parameters: Parameters,
     /// By account.
@@ -131,7 +131,7 @@ impl Judge {
         member_parameters.extend(self.member.clone());
         main.extend(self.main.clone());
 
-        let stack = Deployed::new(&TEMPLATE, main);
+        let stack = DeployedTemplate::new(&TEMPLATE, main);
         Deployment {
             function: Role::of(&stack, "FunctionRole", &self.boundary),
             queues: queue_policies(&stack),
@@ -159,7 +159,7 @@ impl Deployment {
     }
 
     fn member(&mut self, account: &str, boundary: &Value) -> &Role {
-        let stack = Deployed { template: &MEMBER_ROLE, parameters: self.member_parameters.clone(), account };
+        let stack = DeployedTemplate { template: &MEMBER_ROLE, parameters: self.member_parameters.clone(), account };
         self.members.entry(account.into()).or_insert_with(|| Role::of(&stack, "MemberRole", boundary))
     }
 

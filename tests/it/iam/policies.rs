@@ -5,7 +5,7 @@ use iam_rs::{Decision, EvaluationOptions, IAMPolicy, IAMRequest, PolicyEvaluator
 use serde_json::{Value, json};
 
 use super::access::{Access, ORGANIZATION};
-use crate::cloudformation::{Deployed, as_text};
+use crate::cloudformation::{DeployedTemplate, as_text};
 
 /// Who asks.
 #[derive(Clone)]
@@ -28,9 +28,9 @@ impl Principal {
     }
 }
 
-pub struct Policy(PolicyEvaluator);
+pub struct IamPolicy(PolicyEvaluator);
 
-impl Policy {
+impl IamPolicy {
     pub fn of(documents: impl IntoIterator<Item = Value>) -> Self {
         // The evaluator fills in a policy's variables only in `Resource`, and this one is in a condition.
         let text = |document: Value| document.to_string().replace("${aws:PrincipalOrgID}", ORGANIZATION);
@@ -55,14 +55,14 @@ impl Policy {
 
 pub struct Role {
     pub principal: Principal,
-    trust: Policy,
-    rights: Policy,
-    boundary: Option<Policy>,
+    trust: IamPolicy,
+    rights: IamPolicy,
+    boundary: Option<IamPolicy>,
 }
 
 impl Role {
     /// `boundary` is the document that the role's `PermissionsBoundary` stands for, if it has one.
-    pub fn of(stack: &Deployed, name: &str, boundary: &Value) -> Self {
+    pub fn of(stack: &DeployedTemplate, name: &str, boundary: &Value) -> Self {
         let role = stack.properties(name);
         let list = |property: &str| role[property].as_array().cloned().unwrap_or_default();
         let managed = list("ManagedPolicyArns").into_iter().map(|policy| stack.properties(&as_text(&policy)));
@@ -73,14 +73,14 @@ impl Role {
         }
         Self {
             principal,
-            trust: Policy::of_trust(role["AssumeRolePolicyDocument"].clone()),
-            rights: Policy::of(documents),
-            boundary: role.get("PermissionsBoundary").map(|_| Policy::of([boundary.clone()])),
+            trust: IamPolicy::of_trust(role["AssumeRolePolicyDocument"].clone()),
+            rights: IamPolicy::of(documents),
+            boundary: role.get("PermissionsBoundary").map(|_| IamPolicy::of([boundary.clone()])),
         }
     }
 
     pub fn may(&self, access: &Access) -> bool {
-        let allows = |policy: &Policy| policy.decide(&self.principal, access) == Decision::Allow;
+        let allows = |policy: &IamPolicy| policy.decide(&self.principal, access) == Decision::Allow;
         allows(&self.rights) && self.boundary.as_ref().is_none_or(allows)
     }
 
@@ -90,7 +90,7 @@ impl Role {
 }
 
 /// The policies of all the stack's queues.
-pub fn queue_policies(stack: &Deployed) -> Policy {
+pub fn queue_policies(stack: &DeployedTemplate) -> IamPolicy {
     let names = ["RequestQueuePolicy", "DeadLetterQueuePolicy", "AuditQueuePolicy"];
-    Policy::of(names.map(|name| stack.properties(name)["PolicyDocument"].take()))
+    IamPolicy::of(names.map(|name| stack.properties(name)["PolicyDocument"].take()))
 }

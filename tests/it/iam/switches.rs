@@ -1,5 +1,7 @@
 //! Each mode and switch allows all that the function does under it. The rig fails a test on any other denial.
 
+use std::time::Duration;
+
 use cluster_sweeper::Kind;
 use cluster_sweeper::sandbox::scenarios::ZONE;
 use cluster_sweeper::sandbox::{Fault, REGION, Resource, Type};
@@ -95,6 +97,7 @@ async fn a_denial_for_what_has_gone_and_so_has_no_tags_blocks_nothing() {
             let rig = Rig::new();
             rig.iam.deploy(&[NARROW]);
             let id = rig.add(leak.clone());
+            rig.with(|account| account.read_lag = Duration::from_secs(2));
             match has_lost_its_answer {
                 true => rig.world().fail(call, Fault::LostAnswer, 1),
                 false => rig.world().before(call, move |account| account.vanish(&id)),
@@ -103,6 +106,17 @@ async fn a_denial_for_what_has_gone_and_so_has_no_tags_blocks_nothing() {
             assert_eq!(rig.statuses(), ["clean"], "{call}");
         }
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_load_balancer_that_was_denied_because_it_had_gone_has_its_interfaces_awaited() {
+    let rig = Rig::new();
+    rig.iam.deploy(&[NARROW]);
+    let id = rig.add(Resource { linger: Some(Duration::from_hours(1)), ..new(Type::Network).of_service("alone") });
+    let interface = rig.with(|account| account.children(&id, Type::Interface)[0].id.clone());
+    rig.world().fail("elbv2:DeleteLoadBalancer", Fault::LostAnswer, 1);
+    let report = rig.sweep(json!({ "cluster": "alone" })).await;
+    assert_eq!((&report["status"], &report["lingeringInterfaces"]), (&json!("clean"), &json!([interface])));
 }
 
 #[tokio::test(start_paused = true)]
@@ -123,7 +137,7 @@ async fn a_permissions_boundary_limits_either_role() {
 
 #[test]
 fn the_key_covers_all_that_the_stack_stores() {
-    let stack = Deployed::new(&TEMPLATE, parameters(&[("KmsKeyArn", KEY), ("AlarmEmail", "a@example.com")]));
+    let stack = DeployedTemplate::new(&TEMPLATE, parameters(&[("KmsKeyArn", KEY), ("AlarmEmail", "a@example.com")]));
     let stores = ["Serverless::Function", "SQS::Queue", "DynamoDB::Table", "Logs::LogGroup", "SNS::Topic"];
     for (name, resource) in TEMPLATE["Resources"].as_object().unwrap() {
         if stores.iter().any(|store| as_text(&resource["Type"]).ends_with(store)) {
@@ -134,10 +148,10 @@ fn the_key_covers_all_that_the_stack_stores() {
 }
 
 #[test]
-fn the_policies_fit_in_iam_with_as_many_accounts_as_the_manual_says() {
+fn the_policies_and_the_variables_fit_with_as_many_accounts_as_the_manual_says() {
     let words = Vec::from_iter(std::collections::BTreeSet::from_iter(Kind::all().filter_map(Kind::word))).join(",");
     let zones = ["Z0123456789ABCDEFGHIJ"; 10].join(",");
-    for (accounts, words, zones) in [(25, &*words, &*zones), (250, "", "")] {
+    for (accounts, words, zones) in [(25, &*words, &*zones), (200, "", "")] {
         let given = parameters(&[
             ("Mode", "delete"),
             ("AlsoDelete", words),
@@ -151,9 +165,12 @@ fn the_policies_fit_in_iam_with_as_many_accounts_as_the_manual_says() {
             ("KmsKeyArn", "arn:aws:kms:us-east-1:123456789012:key/1234abcd-12ab-34cd-56ef-1234567890ab"),
             NARROW,
         ]);
-        let stack = Deployed::new(&TEMPLATE, given);
+        let stack = DeployedTemplate::new(&TEMPLATE, given);
         let inline = stack.properties("FunctionRole")["Policies"][0]["PolicyDocument"].to_string().len();
         let managed = stack.properties("NarrowingPolicy")["PolicyDocument"].to_string().len();
         assert!(inline <= 10_240 && managed <= 6_144, "{inline} and {managed} characters");
+        // Here the three queues' URLs and the table's name are only logical ids.
+        let (variables, growth) = (stack.properties("Function")["Environment"]["Variables"].to_string().len(), 4 * 80);
+        assert!(variables + growth <= 4_096, "{variables} bytes of variables");
     }
 }

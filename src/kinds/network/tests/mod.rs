@@ -7,8 +7,9 @@ mod steps;
 use jiff::Timestamp;
 
 use super::inventory::{ElbKind, ElbResource, Inventory, NetworkInterface, SecurityGroup};
+use crate::kinds::listed::fixture::tags;
 use crate::model::rule::Rule;
-use crate::model::{Kind, Obstacle, Obstacles, ResourceId, ResourceKey, Severity, Tags};
+use crate::model::{Kind, Obstacle, Obstacles, ResourceId, ResourceKey, Severity};
 use crate::plan::*;
 use crate::request::Scope;
 
@@ -16,11 +17,6 @@ const VPC: &str = "vpc-a";
 const OWNED: &str = "kubernetes.io/cluster/c=owned";
 const SHARED: &str = "kubernetes.io/cluster/c=shared";
 const KEPT: &str = "kubernetes.io/cluster/c=owned cluster-sweeper/keep=";
-
-/// From `key=value key=value`.
-fn tags(text: &str) -> Tags {
-    text.split_whitespace().map(|tag| tag.split_once('=').unwrap()).map(|(k, v)| (k.into(), v.into())).collect()
-}
 
 fn ids(texts: &[&str]) -> Vec<ResourceId> {
     texts.iter().map(|text| (*text).into()).collect()
