@@ -388,7 +388,7 @@ Resources:
     Type: AWS::IAM::ManagedPolicy
     Condition: IsNarrow
     Properties:
-      Description: Denies cluster-sweeper the deletion of whatever lacks a controller's tag key
+      Description: Denies cluster-sweeper the deletion of network resources that lack a controller's tag key
       PolicyDocument:
         Version: "2012-10-17"
         Statement:

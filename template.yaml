@@ -199,7 +199,7 @@ Parameters:
   LogGroupName:
     Description: >-
       The log group's name. If empty, it is made from the stack's name and id, so that the group of a deleted stack
-      is never in the way of a new one. A name that you give is, until you delete that group
+      is never in the way of a new one. If you give a name, delete that group before you create the stack again
     Type: String
     Default: ""
     AllowedPattern: '^[\w./#-]{0,512}$'
@@ -799,7 +799,7 @@ Resources:
     Type: AWS::IAM::ManagedPolicy
     Condition: IsNarrow
     Properties:
-      Description: Denies cluster-sweeper the deletion of whatever lacks a controller's tag key
+      Description: Denies cluster-sweeper the deletion of network resources that lack a controller's tag key
       PolicyDocument:
         Version: "2012-10-17"
         Statement:

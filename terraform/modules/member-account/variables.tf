@@ -55,7 +55,7 @@ variable "dns_zones" {
 }
 
 variable "narrow_policy" {
-  description = "Have IAM deny the deletion of whatever lacks a controller's tag key."
+  description = "Have IAM deny the deletion of network resources that lack a controller's tag key."
   type        = bool
   default     = false
   nullable    = false
