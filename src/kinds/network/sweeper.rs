@@ -50,8 +50,8 @@ pub struct NetworkSweeper {
     groups_to_ask_about: BTreeSet<ResourceId>,
     /// The descriptions of the deleted load balancers' interfaces, until none of those is left.
     deleted_balancers: BTreeSet<String>,
-    /// The same for each load balancer whose deletion was denied, until a listing shows whether it is still there.
-    denied_balancers: BTreeMap<ResourceId, String>,
+    /// The load balancers and target groups whose deletion was denied, until a scan shows that they had gone.
+    denied: Vec<ElbResource>,
     lingering: Vec<ResourceId>,
     poll_error: Option<aws::AwsError>,
 }
@@ -73,7 +73,7 @@ impl NetworkSweeper {
             details: None,
             groups_to_ask_about: BTreeSet::new(),
             deleted_balancers: BTreeSet::new(),
-            denied_balancers: BTreeMap::new(),
+            denied: Vec::new(),
             lingering: Vec::new(),
             poll_error: None,
         }
@@ -81,16 +81,26 @@ impl NetworkSweeper {
 
     async fn list(&mut self, plan: &Plan) -> aws::Result<()> {
         let since = self.started.take().unwrap_or_else(Instant::now);
+        // A listing may still show what was denied because it had gone, so that is asked about by its id.
+        if !self.denied.is_empty() {
+            self.reader.read_tags(&self.aws, &self.denied.iter().collect_vec(), since).await?;
+        }
         let scanned = self.reader.scan(&self.aws, &self.selector, plan, since).await?;
         let balancer_targets = std::mem::take(&mut self.inventory.balancer_targets);
         self.inventory = Inventory { balancer_targets, ..scanned.value };
         (self.listed_at, self.attachments_at, self.scanned_at) = (scanned.at, scanned.at, Instant::now());
-        for (id, description) in std::mem::take(&mut self.denied_balancers) {
-            if !self.inventory.balancers.iter().any(|balancer| balancer.id == id) {
-                self.deleted_balancers.insert(description);
+        self.note_the_denied_that_have_gone();
+        self.read_details(plan).await
+    }
+
+    /// A load balancer among them leaves its interfaces behind, as any other does.
+    fn note_the_denied_that_have_gone(&mut self) {
+        let has_gone = |denied: &mut ElbResource| self.inventory.elb_resources().all(|seen| seen.id != denied.id);
+        for resource in self.denied.extract_if(.., has_gone) {
+            if resource.kind.is_balancer() {
+                self.deleted_balancers.insert(resource.interface_description());
             }
         }
-        self.read_details(plan).await
     }
 
     /// Reads by their ids the groups, rules and interfaces that the plan rests on.
@@ -197,11 +207,6 @@ impl NetworkSweeper {
         self.inventory.elb_resources().find(|resource| resource.id == item.id)
     }
 
-    /// How AWS describes the item's interfaces, if it is a load balancer.
-    fn interface_description(&self, item: &Item) -> Option<String> {
-        self.elb_resource(item).filter(|_| is_balancer(item)).map(ElbResource::interface_description)
-    }
-
     /// What was read of groups, rules and interfaces can no longer be acted on.
     fn distrust_details(&mut self) {
         self.details = None;
@@ -291,18 +296,16 @@ impl Sweeper for NetworkSweeper {
     fn note(&mut self, item: &Item, effect: &Effect) {
         match effect {
             Effect::Removed | Effect::AlreadyGone => {
-                self.deleted_balancers.extend(self.interface_description(item));
+                let description =
+                    self.elb_resource(item).filter(|_| is_balancer(item)).map(ElbResource::interface_description);
+                self.deleted_balancers.extend(description);
                 self.inventory.remove(&item.id);
             }
             Effect::Busy(_) => {
                 self.groups_to_ask_about.extend((item.kind == Kind::SecurityGroup).then(|| item.id.clone()));
                 self.distrust_details();
             }
-            Effect::Denied(_) => {
-                if let Some(description) = self.interface_description(item) {
-                    self.denied_balancers.insert(item.id.clone(), description);
-                }
-            }
+            Effect::Denied(_) => self.denied.extend(self.elb_resource(item).cloned()),
             Effect::Stuck(_) | Effect::Late => {}
         }
         // A group follows its rules on the same evidence. Any other step takes time, and changes who uses a group.
