@@ -229,14 +229,42 @@ async fn it_vouches_for_no_more_of_a_role_or_an_organisations_trail_than_it_can_
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_bus_is_sure_to_take_a_members_events_only_if_it_names_the_whole_account() {
-    for (principal, code) in
-        [(MEMBER, 0), ("arn:aws:iam::444455556666:root", 0), ("arn:aws:iam::444455556666:role/x", 1)]
-    {
+async fn a_bus_is_sure_to_take_a_members_events_only_if_it_admits_the_whole_account_outright() {
+    let allow =
+        |principal| json!({ "Effect": "Allow", "Principal": { "AWS": principal }, "Action": "events:PutEvents" });
+    let on_condition = |principal, key: &str| {
+        let mut statement = allow(principal);
+        statement["Condition"] = json!({ "StringEquals": { key: "o-1234" } });
+        statement
+    };
+    for (statements, verdict) in [
+        (json!([allow(MEMBER)]), "ok"),
+        (json!([allow("arn:aws:iam::444455556666:root")]), "ok"),
+        (json!([allow("arn:aws:iam::444455556666:role/x")]), "unchecked"),
+        (json!([allow("*"), { "Effect": "Deny" }]), "unchecked"),
+        (json!([on_condition("*", "aws:PrincipalOrgID")]), "note"),
+        (json!([on_condition("*", "aws:PrincipalTag/team")]), "unchecked"),
+        (json!([on_condition(MEMBER, "aws:PrincipalTag/team")]), "unchecked"),
+    ] {
         let rig = sound_stack().await;
-        let statement = json!({ "Effect": "Allow", "Principal": { "AWS": principal }, "Action": "events:PutEvents" });
-        rig.world().home().setup.buses.insert("default".into(), Some(json!({ "Statement": [statement] })));
-        assert_eq!(as_json(&rig, DOCTOR).await.0, code, "{principal}");
+        rig.world().home().setup.buses.insert("default".into(), Some(json!({ "Statement": statements })));
+        let (_, checks) = as_json(&rig, DOCTOR).await;
+        let is_of_the_bus = |check: &&Value| check["check"] == "forwarding" && check["account"].is_null();
+        assert_eq!(checks.as_array().unwrap().iter().find(is_of_the_bus).unwrap()["verdict"], verdict, "{statements}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_further_statement_puts_a_roles_trust_in_doubt_only_if_it_denies() {
+    for (effect, code) in [("Allow", 0), ("Deny", 1)] {
+        let rig = sound_stack().await;
+        let statement = json!({
+            "Effect": effect, "Principal": { "AWS": "arn:aws:iam::123456789012:root" }, "Action": "sts:AssumeRole",
+            "Condition": { "Bool": { "aws:MultiFactorAuthPresent": "true" } },
+        });
+        let put_first = |trust: &mut Value| trust["Statement"].as_array_mut().unwrap().insert(0, statement);
+        put_first(&mut member(&mut rig.world()).roles.get_mut("member").unwrap().trust);
+        assert_eq!(as_json(&rig, DOCTOR).await.0, code, "{effect}");
     }
 }
 

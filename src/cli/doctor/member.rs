@@ -29,7 +29,9 @@ pub fn role(found: Option<Role>, wanted_arn: &str, stack: &Deployed) -> Diagnosi
         return Diagnosis::fault(finding, "Make the stack's RoleName the role's path and name.");
     }
     let trust = PolicyDocument::parse(&role.trust_policy);
-    let Some(admission) = trust.statements_allowing("sts:AssumeRole").find(|statement| admits(statement, stack)) else {
+    let admissions = trust.statements_allowing("sts:AssumeRole").filter(|statement| admits(statement, stack));
+    // One statement that admits the function is enough, so one that we understand comes first.
+    let Some(admission) = admissions.min_by_key(|statement| has_other_conditions(statement)) else {
         let remedy = format!("Update its stack with FunctionRoleArn={function_role}.");
         return Diagnosis::fault("it does not trust the function's role", remedy);
     };
@@ -43,6 +45,7 @@ pub fn role(found: Option<Role>, wanted_arn: &str, stack: &Deployed) -> Diagnosi
     match rights(&PolicyDocument::parse(&policy), stack) {
         fault if fault.verdict == Verdict::Fault => fault,
         _ if has_other_conditions(admission) => Diagnosis::unchecked("its trust has conditions of your own", TRY_IT),
+        _ if trust.has_a_deny() => Diagnosis::unchecked("its trust has a deny of your own", TRY_IT),
         _ if role.has_boundary => {
             Diagnosis::note("it has the rights, unless its permissions boundary takes them away", TRY_IT)
         }

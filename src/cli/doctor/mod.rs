@@ -1,9 +1,10 @@
 //! `doctor`: read-only checks of a deployed stack.
 //!
-//! `observe` makes the reads. `settings`, `trigger`, `member`, `destinations` and `work` are pure, and each turns one
-//! answer into a `Diagnosis`.
+//! `observe` makes the reads. `settings`, `trigger`, `default_bus`, `member`, `destinations` and `work` are pure, and
+//! each turns one answer into a `Diagnosis`.
 
 mod check;
+mod default_bus;
 mod deployed;
 mod destinations;
 mod member;

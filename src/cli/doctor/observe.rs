@@ -7,7 +7,7 @@ use futures::{StreamExt, stream};
 use super::check::{Check, Diagnosis};
 use super::deployed::Deployed;
 use super::trigger::{SeenTrail, TrailState};
-use super::{destinations, member, settings, trigger, work};
+use super::{default_bus, destinations, member, settings, trigger, work};
 use crate::audit::archive::{Archive, Detail};
 use crate::aws::cloudtrail::Trail;
 use crate::aws::{self, Aws};
@@ -117,9 +117,9 @@ impl Observer<'_> {
         };
         let mut checks = Vec::new();
         if self.stack.is_on("EksTrigger") {
-            let default_bus = async |aws: &Aws| aws.event_bus("default").await;
-            let diagnose = |bus| trigger::bus_policy(bus, &accounts);
-            checks.push(self.examine(&self.stack.home, default_bus, diagnose).await.of("forwarding"));
+            let read = async |aws: &Aws| aws.event_bus("default").await;
+            let diagnose = |bus| default_bus::policy(bus, &accounts);
+            checks.push(self.examine(&self.stack.home, read, diagnose).await.of("forwarding"));
         }
         if self.session.role_name.is_none() {
             let finding = format!("nothing was read in {}", counted(accounts.len(), "member account"));

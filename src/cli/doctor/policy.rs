@@ -1,4 +1,4 @@
-//! Looks things up in an IAM policy. It evaluates nothing: denials, resources and conditions are passed over. Pure.
+//! Looks things up in an IAM policy. It evaluates nothing: resources and conditions are left to the caller. Pure.
 
 use globset::GlobBuilder;
 use serde_json::Value;
@@ -14,6 +14,10 @@ impl PolicyDocument {
 
     pub fn allows(&self, action: &str) -> bool {
         self.statements_allowing(action).next().is_some()
+    }
+
+    pub fn has_a_deny(&self) -> bool {
+        one_or_many(&self.0["Statement"]).iter().any(|statement| statement["Effect"] == "Deny")
     }
 
     pub fn statements_allowing(&self, action: &str) -> impl Iterator<Item = &Value> {

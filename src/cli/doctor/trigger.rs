@@ -4,11 +4,9 @@ use itertools::Itertools;
 
 use super::check::Diagnosis;
 use super::deployed::Deployed;
-use super::policy::{PolicyDocument, principals};
-use crate::aws::eventbridge::{EventBus, EventRule};
+use crate::aws::eventbridge::EventRule;
 use crate::cli::render::shell_word;
-use crate::model::text::few;
-use crate::model::{AccountId, Obstacle};
+use crate::model::Obstacle;
 
 const EKS_SOURCE: &str = "\"aws.eks\"";
 
@@ -82,36 +80,4 @@ pub fn trail(trails: Vec<SeenTrail>) -> Diagnosis {
         format!("{problem}, so only EKS's own events can arrive, and those are best-effort"),
         "Have a trail log write management events there.",
     )
-}
-
-/// Whether the stack's default bus takes what `members` forward.
-pub fn bus_policy(bus: Option<EventBus>, members: &[AccountId]) -> Diagnosis {
-    let policy = bus.and_then(|bus| bus.policy).map(|text| PolicyDocument::parse(&text)).unwrap_or_default();
-    let allowed = policy.statements_allowing("events:PutEvents").flat_map(principals).collect_vec();
-    if allowed.contains(&"*") {
-        return Diagnosis::ok("the default bus takes events from any account that meets its policy's conditions");
-    }
-    let (mut shut_out, mut in_doubt) = (Vec::new(), Vec::new());
-    for account in members {
-        let its_principals = allowed.iter().copied().filter(|principal| principal.contains(&**account)).collect_vec();
-        let is_whole_account = |principal: &str| principal == &**account || principal.ends_with(":root");
-        if its_principals.is_empty() {
-            shut_out.push(account);
-        } else if !its_principals.into_iter().any(is_whole_account) {
-            in_doubt.push(account);
-        }
-    }
-    if !shut_out.is_empty() {
-        Diagnosis::fault(
-            format!("the default bus takes no events from {}", few(shut_out, ", ")),
-            "Allow your organisation events:PutEvents on it, as in docs/deploy.md.",
-        )
-    } else if !in_doubt.is_empty() {
-        Diagnosis::unchecked(
-            format!("the default bus takes events from only some roles of {}", few(in_doubt, ", ")),
-            "Check that those are the roles that forward-events.yaml made.",
-        )
-    } else {
-        Diagnosis::ok("the default bus's policy names every member account")
-    }
 }
