@@ -34,7 +34,7 @@ fn next_step(conclusions: &[Conclusion]) -> &'static str {
     if conclusions.iter().any(|conclusion| conclusion.finding.ending == Ending::NodesRemain) {
         "Nothing was changed, and nothing can be while the cluster has instances."
     } else {
-        "Nothing was changed. To carry this out, run cluster-sweeper clean, without --dry-run."
+        "Nothing was changed. To carry this out, run cluster-sweeper clean with the same options, and no --dry-run."
     }
 }
 

@@ -165,7 +165,7 @@ impl Sending<'_> {
         if body.len() > MAX_BODY_BYTES {
             let too_long =
                 Failure::new(format!("with {} ids to keep, the request is over 256 KiB", request.keep.len()));
-            return Err(too_long.hint("use clean, which has no such limit"));
+            return Err(too_long.hint("use cluster-sweeper clean, which has no such limit"));
         }
         let aws = self.session.aws(&self.session.deadline(SENDING_TIME));
         Ok(aws.send_message(&self.queue.url, &Outgoing { body: &body, ..Outgoing::default() }).await?)

@@ -19,7 +19,7 @@ pub struct Orphan {
     /// `None` for a cluster that left nothing in any VPC.
     pub vpc_id: Option<VpcId>,
     pub found_at: Timestamp,
-    /// What has one of these tags was not counted, so whatever cleans the cluster has to keep it too.
+    /// What has one of these tags was not counted, so whatever sweeps the cluster has to keep it too.
     pub keep_tags: Vec<String>,
     /// Those that every sweep removes, in their order of removal, and then the leftovers.
     pub resources: Vec<Remnant>,

@@ -53,7 +53,7 @@ pub fn owes_report(status: Status, attributes: &Attributes) -> bool {
     !matches!(status, Status::Waiting | Status::Ignored) && !was_heard
 }
 
-/// A function in report mode must not let a workflow believe that its cluster was cleaned.
+/// A function in report mode must not let a workflow believe that its cluster was swept.
 pub fn task_succeeds(status: Status, asked_for_dry_run: bool) -> bool {
     status == Status::Clean || status == Status::Reported && asked_for_dry_run
 }

@@ -27,7 +27,7 @@ pub fn of(view: &View) -> String {
     }
     if !orphans.is_empty() {
         let commands = orphans.iter().filter_map(|orphan| view.clean_command(orphan)).join("\n");
-        parts.push(format!("## Cleaning up\n\nEach command shows its plan, and asks.\n\n```sh\n{commands}\n```"));
+        parts.push(format!("## Sweeping\n\nEach command shows its plan, and asks.\n\n```sh\n{commands}\n```"));
     }
     parts.push(view.small_print());
     parts.join("\n\n")

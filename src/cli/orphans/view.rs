@@ -81,7 +81,7 @@ impl View<'_> {
         render::sweep_command("plan", &self.selector(orphan), &place)
     }
 
-    /// The command that cleans the orphan, for anyone. It names the account, so as to fail with another's credentials.
+    /// The command that sweeps the orphan, for anyone. It names the account, so as to fail with another's credentials.
     pub fn clean_command(&self, orphan: &Orphan) -> Option<String> {
         let sandbox = if self.session.sandbox.is_some() { " --sandbox" } else { "" };
         let place =
