@@ -45,12 +45,17 @@ mod time;
 #[doc(hidden)]
 pub use model::Kind;
 
-/// The readers of other people's input, for the fuzzers.
+/// The readers of what others can write, for the fuzzers.
 #[doc(hidden)]
 pub mod fuzzing {
+    pub use crate::journal::entry::Entry;
+    pub use crate::journal::history::events;
+    pub use crate::journal::open::open_sweeps;
+    pub use crate::model::message::Received;
     pub use crate::model::names::made_of;
     pub use crate::model::text::printable;
     pub use crate::orphan_list::read as read_orphan_list;
     pub use crate::request::{ParseContext, Reading, Scope, read as read_request};
+    pub use crate::settle::letter::{Letter, sweep_id};
     pub use crate::tfstate::read as read_state;
 }
