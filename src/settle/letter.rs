@@ -106,7 +106,7 @@ impl Letter {
 
     /// Whether the redrive policy put it here at its first failure, so that no one has been told of it yet.
     pub fn is_unmarked(&self) -> bool {
-        self.attribute(FIRST_FAILED_AT).is_none()
+        first_failed_at(&self.message).is_none()
     }
 
     /// One of a report's statuses, or `unsettled`. An unmarked letter's attributes are its sender's own.
@@ -132,8 +132,8 @@ impl Letter {
         let mut attributes = self.message.attributes.clone();
         let requested_at = self.requested_at.unwrap_or(self.message.sent);
         attributes.entry(REQUESTED_AT.into()).or_insert_with(|| requested_at.to_string());
-        attributes.entry(FIRST_FAILED_AT.into()).or_insert_with(|| self.first_failed_at.to_string());
-        if first_failed_at(&self.message).is_none() {
+        if self.is_unmarked() {
+            attributes.insert(FIRST_FAILED_AT.into(), self.first_failed_at.to_string());
             // The redrive policy moved the sweep's first message here, which kept its id.
             attributes.insert(SWEEP_ID.into(), self.message.id.clone());
             attributes.remove(ASKED_AT);
@@ -185,6 +185,14 @@ mod tests {
         assert_eq!([&again["firstFailedAt"], &again["requestedAt"]], [times[0].1, times[1].1]);
         let overruled = written(&message("", &times), Some("2020-01-01T00:00:00Z"), "why", &[]);
         assert_eq!(overruled["requestedAt"], "2020-01-01T00:00:00Z");
+    }
+
+    #[test]
+    fn a_first_failure_that_is_no_time_is_the_senders_own_and_is_replaced() {
+        let moved = message("", &[("firstFailedAt", "yesterday"), ("status", "refused")]);
+        let letter = Letter::read(moved, at("2025-01-03T00:00:00Z"));
+        assert_eq!((letter.is_unmarked(), letter.status()), (true, "unsettled"));
+        assert_eq!(letter.attributes_for_retry()["firstFailedAt"], "2025-01-02T00:00:00Z");
     }
 
     #[test]

@@ -41,7 +41,7 @@ impl Settler<'_> {
             let attributes = letter::attributes(delivery, retry, &troubles, self.cloud.clock.now());
             let letter = Outgoing { body: &message.body, attributes, fifo: None };
             match aws.send_message(&self.settings.dead_letter_queue_url, &letter).await {
-                Ok(_) if message.attributes.contains_key(letter::FIRST_FAILED_AT) => {}
+                Ok(_) if letter::first_failed_at(message).is_some() => {}
                 Ok(id) => {
                     first_failure = true;
                     let filed = Received { id, attributes: letter.attributes, ..Received::clone(message) };
