@@ -12,7 +12,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert_eq!(Entry::parse(&written).expect("what was written can be read").to_json(), written);
     }
     entries.sort_by_key(|entry| entry.at);
-    assert!(events(&entries).len() <= entries.len());
+    for event in events(&entries) {
+        assert!(entries.iter().any(|entry| entry.at == event.at && entry.place == *event.place));
+    }
     for sweep in open_sweeps(&entries, Timestamp::UNIX_EPOCH) {
         assert!(entries.iter().any(|entry| entry.is_about(&sweep.id)));
     }
