@@ -19,7 +19,7 @@ use crate::aws::{self, Aws};
 use crate::kinds::family::{Aftermath, Depth, Effect, Sweeper};
 use crate::model::portrait::Features;
 use crate::model::report::Unread;
-use crate::model::{Kind, Obstacles, ResourceId, ResourceKey};
+use crate::model::{Kind, Obstacles, ResourceId, ResourceKey, Severity};
 use crate::plan::freshness::{Change, Evidence, oldest_usable_evidence};
 use crate::plan::{ClusterSelector, FamilyRule, Item, Plan};
 
@@ -308,8 +308,10 @@ impl Sweeper for NetworkSweeper {
             Effect::Denied(_) => self.denied.extend(self.elb_resource(item).cloned()),
             Effect::Stuck(_) | Effect::Late => {}
         }
-        // A group follows its rules on the same evidence. Any other step takes time, and changes who uses a group.
-        if ![Kind::SecurityGroupRule, Kind::SecurityGroup].contains(&item.kind) {
+        // A group follows its rules on the same evidence. Any other step changes who uses a group, unless AWS refused
+        // it for good. Such a step comes first in every delivery, and must not use up a short one on reading again.
+        let was_refused = matches!(effect, Effect::Stuck(obstacle) if obstacle.severity == Severity::Blocked);
+        if !was_refused && ![Kind::SecurityGroupRule, Kind::SecurityGroup].contains(&item.kind) {
             self.distrust_details();
         }
     }

@@ -50,11 +50,11 @@ proptest! {
     }
 }
 
-/// Each delivery spends a wave on the protected load balancer, and must still have time to list again for the port.
+/// Each delivery spends a wave on the protected load balancer, and must still have time to close the port.
 #[tokio::test(start_paused = true)]
 async fn a_slow_account_and_a_short_timeout_leave_time_for_a_port_rule() {
     let case = Case {
-        clusters: vec![[Twist::PortRules, Twist::Protected].into()],
+        clusters: vec![[Twist::PortRules, Twist::Protected, Twist::ClassicNameUsedAgain].into()],
         linger: 0,
         read_lag: 0,
         target_group_lag: 0,
@@ -62,10 +62,10 @@ async fn a_slow_account_and_a_short_timeout_leave_time_for_a_port_rule() {
         batch_size: 1,
         timeout: 20,
         wait: 0,
-        in_member_account: false,
+        in_member_account: true,
         has_journal: true,
         latency_ms: 700,
-        seed: 0,
+        seed: 1,
     };
     assert_eq!(simulate(&case).await, [""; 0]);
 }
