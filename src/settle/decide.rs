@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::letter;
-use crate::model::message::Attributes;
+use crate::model::message::Received;
 use crate::model::report::Status;
 use crate::plan::{Conclusion, Ending};
 
@@ -47,10 +47,9 @@ pub fn status(conclusion: &Conclusion, receives: u32, max_receives: u32) -> Stat
 }
 
 /// A retried request reports again only with news, or where the last report never arrived.
-pub fn owes_report(status: Status, attributes: &Attributes) -> bool {
-    let was_heard = attributes.get(letter::STATUS) == Some(&status.name()) && !attributes.contains_key(letter::UNHEARD);
+pub fn owes_report(status: Status, message: &Received) -> bool {
     // Publishing `ignored` could loop, since reports that are routed back to us are ignored.
-    !matches!(status, Status::Waiting | Status::Ignored) && !was_heard
+    !matches!(status, Status::Waiting | Status::Ignored) && !letter::has_reported(message, status)
 }
 
 /// A function in report mode must not let a workflow believe that its cluster was swept.
@@ -137,12 +136,16 @@ mod tests {
 
     #[test]
     fn a_retry_reports_only_news() {
-        let mut attributes = Attributes::from([("status".into(), "blocked".into())]);
-        assert!(!owes_report(Status::Blocked, &attributes));
-        assert!(owes_report(Status::Clean, &attributes));
-        assert!(!owes_report(Status::Waiting, &attributes) && !owes_report(Status::Ignored, &attributes));
-        attributes.insert("unheard".into(), "true".into());
-        assert!(owes_report(Status::Blocked, &attributes));
+        let mut message = Received::default();
+        message.attributes.insert("status".into(), "blocked".into());
+        assert!(owes_report(Status::Blocked, &message), "on a first message, the attribute is the sender's own");
+
+        message.attributes.insert("firstFailedAt".into(), message.sent.to_string());
+        assert!(!owes_report(Status::Blocked, &message));
+        assert!(owes_report(Status::Clean, &message));
+        assert!(!owes_report(Status::Waiting, &message) && !owes_report(Status::Ignored, &message));
+        message.attributes.insert("unheard".into(), "true".into());
+        assert!(owes_report(Status::Blocked, &message));
     }
 
     #[test]

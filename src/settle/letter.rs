@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use itertools::Itertools;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::Delivery;
 use crate::model::message::{Attributes, Received};
 use crate::model::names::made_of;
+use crate::model::report::Status;
 use crate::model::text::{clip, printable};
 use crate::model::{AccountId, ClusterName, RegionName, VpcId};
 use crate::request::{self, ParseContext, Reading, Request, Scope};
@@ -27,6 +28,8 @@ pub const ASKED_AT: &str = "askedAt";
 const MAX_SWEEP_ID_BYTES: usize = 128;
 const MAX_REASON_BYTES: usize = 4096;
 const MAX_ATTRIBUTES: usize = 10;
+/// How far the clock that dated a first failure may be ahead of SQS's.
+const MAX_CLOCK_LEAD: SignedDuration = SignedDuration::from_hours(1);
 
 fn time_in(message: &Received, attribute: &str) -> Option<Timestamp> {
     message.attributes.get(attribute)?.trim().parse().ok()
@@ -34,7 +37,17 @@ fn time_in(message: &Received, attribute: &str) -> Option<Timestamp> {
 
 /// When the request was first dead-lettered. `None` unless the message is a retry.
 pub fn first_failed_at(message: &Received) -> Option<Timestamp> {
-    time_in(message, FIRST_FAILED_AT)
+    let time = time_in(message, FIRST_FAILED_AT)?;
+    // A time well after the message was sent is the sender's own. Taken for ours, it would keep retries from ending.
+    // The epoch stands for a `SentTimestamp` that SQS did not give, and shows nothing.
+    let is_the_senders = message.sent != Timestamp::UNIX_EPOCH && time.duration_since(message.sent) > MAX_CLOCK_LEAD;
+    (!is_the_senders).then_some(time)
+}
+
+/// Whether the message is a retry whose recipients have all been told of this status.
+pub fn has_reported(message: &Received, status: Status) -> bool {
+    let is_retry = first_failed_at(message).is_some();
+    is_retry && message.attributes.get(STATUS) == Some(&status.name()) && !message.attributes.contains_key(UNHEARD)
 }
 
 /// When a retry's sweep was first asked for, if its letter says.
@@ -55,17 +68,17 @@ pub fn attributes(delivery: &Delivery, retry: bool, troubles: &[String], now: Ti
     let Delivery { message, request, report, .. } = delivery;
     let reason = troubles.iter().chain([&report.reason]).join("; ");
     // A time that came as an attribute is passed on as it was written.
-    let time = |name, new: Timestamp| match time_in(message, name) {
-        Some(old) if name == FIRST_FAILED_AT || old == new => message.attributes[name].clone(),
-        _ => new.to_string(),
+    let as_written = |name: &str, time: Timestamp| match time_in(message, name) {
+        Some(old) if old == time => message.attributes[name].clone(),
+        _ => time.to_string(),
     };
     let requested_at = request.requested_at.or(time_in(message, REQUESTED_AT)).unwrap_or(message.sent);
     let attributes = [
         (STATUS, report.status.name()),
         (REASON, clip(&printable(&reason), MAX_REASON_BYTES)),
         (RETRY, retry.to_string()),
-        (FIRST_FAILED_AT, time(FIRST_FAILED_AT, now)),
-        (REQUESTED_AT, time(REQUESTED_AT, requested_at)),
+        (FIRST_FAILED_AT, as_written(FIRST_FAILED_AT, first_failed_at(message).unwrap_or(now))),
+        (REQUESTED_AT, as_written(REQUESTED_AT, requested_at)),
     ];
     let unheard = (!troubles.is_empty()).then(|| (UNHEARD, true.to_string()));
     let sweep =
@@ -104,7 +117,7 @@ impl Letter {
         self.message.attributes.get(name).map(String::as_str)
     }
 
-    /// Whether the redrive policy put it here at its first failure, so that no one has been told of it yet.
+    /// Whether it lacks our mark, a valid `firstFailedAt`. The redrive policy moved it here, and no one has been told.
     pub fn is_unmarked(&self) -> bool {
         first_failed_at(&self.message).is_none()
     }
@@ -120,7 +133,13 @@ impl Letter {
     }
 
     pub fn is_to_be_retried(&self) -> bool {
-        self.attribute(RETRY).is_none_or(|retry| retry == "true")
+        match self.attribute(RETRY) {
+            None | Some("true") => true,
+            // This holds on an unmarked letter too: a refused request must not be retried for a spoilt mark.
+            Some("false") => false,
+            // On an unmarked letter, any other value is the sender's own, such as a count of its attempts.
+            Some(_) => self.is_unmarked(),
+        }
     }
 
     pub fn is_due_for_retry(&self, retry_for: Duration, now: Timestamp) -> bool {
@@ -136,8 +155,12 @@ impl Letter {
             attributes.insert(FIRST_FAILED_AT.into(), self.first_failed_at.to_string());
             // The redrive policy moved the sweep's first message here, which kept its id.
             attributes.insert(SWEEP_ID.into(), self.message.id.clone());
-            attributes.remove(ASKED_AT);
+            // Once the letter is marked, the sender's attributes of these names would be taken for ours.
+            for name in [STATUS, REASON, RETRY, UNHEARD, ASKED_AT] {
+                attributes.remove(name);
+            }
         }
+        // If there are more than SQS allows, the sender's are left out.
         let is_the_senders = |name: &str| {
             ![STATUS, REASON, RETRY, FIRST_FAILED_AT, REQUESTED_AT, UNHEARD, SWEEP_ID, ASKED_AT].contains(&name)
         };
@@ -148,7 +171,7 @@ impl Letter {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::report::{Report, Status};
+    use crate::model::report::Report;
 
     fn at(text: &str) -> Timestamp {
         text.parse().unwrap()
@@ -188,11 +211,30 @@ mod tests {
     }
 
     #[test]
-    fn a_first_failure_that_is_no_time_is_the_senders_own_and_is_replaced() {
-        let moved = message("", &[("firstFailedAt", "yesterday"), ("status", "refused")]);
+    fn a_first_failure_that_is_no_time_or_is_yet_to_come_is_the_senders_own_and_is_replaced() {
+        for time in ["yesterday", "2099-01-01T00:00:00Z"] {
+            let sent = message("", &[("firstFailedAt", time), ("status", "refused")]);
+            assert_eq!(written(&sent, None, "why", &[])["firstFailedAt"], "2025-01-03T00:00:00Z");
+            let letter = Letter::read(sent, at("2025-01-03T00:00:00Z"));
+            assert_eq!((letter.is_unmarked(), letter.status()), (true, "unsettled"));
+            assert_eq!(letter.attributes_for_retry()["firstFailedAt"], "2025-01-02T00:00:00Z");
+        }
+    }
+
+    #[test]
+    fn a_letter_keeps_its_mark_when_sqs_does_not_say_when_it_was_sent() {
+        let marked = message("", &[("firstFailedAt", "2025-01-02T00:00:00Z")]);
+        let undated = Received { sent: Timestamp::UNIX_EPOCH, ..marked };
+        assert_eq!(first_failed_at(&undated), Some(at("2025-01-02T00:00:00Z")));
+    }
+
+    #[test]
+    fn a_senders_count_of_retries_stops_none_and_its_attributes_do_not_become_ours() {
+        let moved = message("", &[("retry", "0"), ("status", "clean"), ("reason", "teardown"), ("team", "shop")]);
         let letter = Letter::read(moved, at("2025-01-03T00:00:00Z"));
-        assert_eq!((letter.is_unmarked(), letter.status()), (true, "unsettled"));
-        assert_eq!(letter.attributes_for_retry()["firstFailedAt"], "2025-01-02T00:00:00Z");
+        assert!(letter.is_to_be_retried());
+        let names = letter.attributes_for_retry().into_keys().collect_vec();
+        assert_eq!(names, ["firstFailedAt", "requestedAt", "sweepId", "team"]);
     }
 
     #[test]
@@ -217,7 +259,7 @@ mod tests {
         let first = Received { id: "first".into(), ..message("", &[("sweepId", "the-senders")]) };
         assert_eq!(sweep_id(&first), "first");
         let attributes = Letter::read(first, at("2025-01-03T00:00:00Z")).attributes_for_retry();
-        let mut retry = Received { id: "second".into(), attributes, ..Received::default() };
+        let mut retry = Received { id: "second".into(), attributes, ..message("", &[]) };
         assert_eq!(sweep_id(&retry), "first");
         retry.attributes.insert("sweepId".into(), "x".repeat(129));
         assert_eq!(sweep_id(&retry), "second");

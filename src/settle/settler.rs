@@ -31,21 +31,22 @@ impl Settler<'_> {
     pub async fn settle(&self, delivery: &Delivery<'_>) -> Settled {
         let Delivery { message, report, .. } = delivery;
         let aws = self.cloud.own_account(self.region, self.deadline);
-        let (heard, mut troubles) = match decide::owes_report(report.status, &message.attributes) {
+        let (heard, mut troubles) = match decide::owes_report(report.status, message) {
             true => self.tell_recipients(delivery).await,
             false => (Notified::All, Vec::new()),
         };
         let mut disposition = decide::disposition(report.status, delivery.faulty, heard);
         let mut first_failure = false;
         if let Disposition::DeadLetter { retry } = disposition {
-            let attributes = letter::attributes(delivery, retry, &troubles, self.cloud.clock.now());
+            let now = self.cloud.clock.now();
+            let attributes = letter::attributes(delivery, retry, &troubles, now);
             let letter = Outgoing { body: &message.body, attributes, fifo: None };
             match aws.send_message(&self.settings.dead_letter_queue_url, &letter).await {
                 Ok(_) if letter::first_failed_at(message).is_some() => {}
                 Ok(id) => {
                     first_failure = true;
-                    let filed = Received { id, attributes: letter.attributes, ..Received::clone(message) };
-                    troubles.extend(self.announce_failure(&Letter::read(filed, self.cloud.clock.now())).await.err());
+                    let filed = Received { id, attributes: letter.attributes, sent: now, ..Received::clone(message) };
+                    troubles.extend(self.announce_failure(&Letter::read(filed, now)).await.err());
                 }
                 Err(error) => {
                     troubles.push(format!("the dead letter was not sent: {error}"));
