@@ -10,7 +10,7 @@ use itertools::Itertools;
 use tokio::time::Instant;
 
 use super::details::{self, Topic};
-use super::inventory::{ElbKind, ElbResource, Inventory};
+use super::inventory::{ElbKind, ElbResource, Identity, Inventory};
 use super::listing::TagsRead;
 use super::rule::{View, is_being_released};
 use super::scan::NetworkReader;
@@ -50,8 +50,10 @@ pub struct NetworkSweeper {
     groups_to_ask_about: BTreeSet<ResourceId>,
     /// The descriptions of the deleted load balancers' interfaces, until none of those is left.
     deleted_balancers: BTreeSet<String>,
-    /// The load balancers and target groups whose deletion was denied, until a scan shows that they had gone.
+    /// The load balancers and target groups whose deletion IAM denied, until a scan shows that they have gone.
     denied: Vec<ElbResource>,
+    /// The identities of those that had gone. A listing that lags would otherwise bring them back.
+    denied_and_gone: BTreeSet<Identity>,
     lingering: Vec<ResourceId>,
     poll_error: Option<aws::AwsError>,
 }
@@ -74,6 +76,7 @@ impl NetworkSweeper {
             groups_to_ask_about: BTreeSet::new(),
             deleted_balancers: BTreeSet::new(),
             denied: Vec::new(),
+            denied_and_gone: BTreeSet::new(),
             lingering: Vec::new(),
             poll_error: None,
         }
@@ -81,7 +84,8 @@ impl NetworkSweeper {
 
     async fn list(&mut self, plan: &Plan) -> aws::Result<()> {
         let since = self.started.take().unwrap_or_else(Instant::now);
-        // A listing may still show what was denied because it had gone, so that is asked about by its id.
+        // IAM also denies deleting what has already gone, and a listing may still show that. Reading its tags tells
+        // the two apart, and the scan uses the answer.
         if !self.denied.is_empty() {
             self.reader.read_tags(&self.aws, &self.denied.iter().collect_vec(), since).await?;
         }
@@ -93,13 +97,23 @@ impl NetworkSweeper {
         self.read_details(plan).await
     }
 
-    /// A load balancer among them leaves its interfaces behind, as any other does.
+    /// Takes the denied resources that have gone out of the inventory, and awaits the load balancers' interfaces.
     fn note_the_denied_that_have_gone(&mut self) {
-        let has_gone = |denied: &mut ElbResource| self.inventory.elb_resources().all(|seen| seen.id != denied.id);
-        for resource in self.denied.extract_if(.., has_gone) {
-            if resource.kind.is_balancer() {
-                self.deleted_balancers.insert(resource.interface_description());
+        for denied in std::mem::take(&mut self.denied) {
+            let scanned = self.inventory.elb_resources().find(|seen| seen.id == denied.id).map(ElbResource::identity);
+            // A scan keeps a newborn whose tags are not found, since they may be yet to come. This one's tags were
+            // read before its deletion was denied, so "not found" is taken to mean that it has gone.
+            let has_gone = scanned.is_none_or(|scanned| scanned == denied.identity() && self.reader.has_gone(&denied));
+            if has_gone {
+                self.deleted_balancers.extend(denied.kind.is_balancer().then(|| denied.interface_description()));
+                self.denied_and_gone.insert(denied.identity());
+            } else {
+                self.denied.push(denied);
             }
+        }
+        let is_stale = |seen: &&ElbResource| self.denied_and_gone.contains(&seen.identity());
+        for id in self.inventory.elb_resources().filter(is_stale).map(|seen| seen.id.clone()).collect_vec() {
+            self.inventory.remove(&id);
         }
     }
 
@@ -308,10 +322,11 @@ impl Sweeper for NetworkSweeper {
             Effect::Denied(_) => self.denied.extend(self.elb_resource(item).cloned()),
             Effect::Stuck(_) | Effect::Late => {}
         }
-        // A group follows its rules on the same evidence. Any other step changes who uses a group, unless AWS refused
-        // it for good. Such a step comes first in every delivery, and must not use up a short one on reading again.
-        let was_refused = matches!(effect, Effect::Stuck(obstacle) if obstacle.severity == Severity::Blocked);
-        if !was_refused && ![Kind::SecurityGroupRule, Kind::SecurityGroup].contains(&item.kind) {
+        // Revoking a rule or deleting a group leaves the details valid. Any other step may change who uses a group,
+        // unless AWS blocked it, as deletion protection does. A blocked step recurs in every delivery, and reading
+        // again after it could use up a short one.
+        let was_blocked = matches!(effect, Effect::Stuck(obstacle) if obstacle.severity == Severity::Blocked);
+        if !was_blocked && ![Kind::SecurityGroupRule, Kind::SecurityGroup].contains(&item.kind) {
             self.distrust_details();
         }
     }

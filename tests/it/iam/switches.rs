@@ -110,14 +110,18 @@ async fn a_denial_for_what_has_gone_and_so_has_no_tags_blocks_nothing() {
 
 #[tokio::test(start_paused = true)]
 async fn a_load_balancer_that_was_denied_because_it_had_gone_has_its_interfaces_awaited_however_the_listing_lags() {
-    let rig = Rig::new();
-    rig.iam.deploy(&[NARROW]);
-    let id = rig.add(Resource { linger: Some(Duration::from_hours(1)), ..new(Type::Network).of_service("alone") });
-    let interface = rig.with(|account| account.children(&id, Type::Interface)[0].id.clone());
-    rig.with(|account| account.read_lag = Duration::from_secs(20));
-    rig.world().fail("elbv2:DeleteLoadBalancer", Fault::LostAnswer, 1);
-    let report = rig.sweep(json!({ "cluster": "alone" })).await;
-    assert_eq!((&report["status"], &report["lingeringInterfaces"]), (&json!("clean"), &json!([interface])));
+    for age in [Duration::from_hours(24), Duration::from_mins(1)] {
+        let rig = Rig::new();
+        rig.iam.deploy(&[NARROW]);
+        let (created, linger) = (rig.world().now() - age, Some(Duration::from_hours(1)));
+        let id = rig.add(Resource { created, linger, ..new(Type::Network).of_service("alone") });
+        let interface = rig.with(|account| account.children(&id, Type::Interface)[0].id.clone());
+        rig.with(|account| account.read_lag = Duration::from_secs(20));
+        rig.world().fail("elbv2:DeleteLoadBalancer", Fault::LostAnswer, 1);
+        let report = rig.sweep(json!({ "cluster": "alone" })).await;
+        let ending = (&report["status"], &report["lingeringInterfaces"]);
+        assert_eq!(ending, (&json!("clean"), &json!([interface])), "at an age of {age:?}");
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -233,7 +233,8 @@ impl NetworkReader {
         answer.is_some_and(|answer| !answer.value.as_ref().is_some_and(names_any_cluster))
     }
 
-    fn has_gone(&self, resource: &ElbResource) -> bool {
+    /// The latest attempt to read its tags found no such resource.
+    pub(super) fn has_gone(&self, resource: &ElbResource) -> bool {
         self.tags[&resource.kind].answer(&resource.identity()).is_some_and(|answer| answer.value.is_none())
     }
 }
