@@ -269,6 +269,20 @@ async fn a_further_statement_puts_a_roles_trust_in_doubt_only_if_it_denies() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_trust_admits_report_mode_if_any_of_its_statements_does() {
+    let rig = sound_stack().await;
+    set(&mut rig.world(), "Mode", "report");
+    let admit_any_mode = |trust: &mut Value| {
+        let mut statement = trust["Statement"][0].clone();
+        statement.as_object_mut().unwrap().remove("Condition").unwrap();
+        trust["Statement"].as_array_mut().unwrap().push(statement);
+    };
+    admit_any_mode(&mut member(&mut rig.world()).roles.get_mut("member").unwrap().trust);
+    let (code, checks) = as_json(&rig, DOCTOR).await;
+    assert_eq!(code, 0, "{checks:#}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_stack_of_the_last_release_gets_notes_and_no_fault() {
     let rig = Rig::new().without_a_journal();
     rig.stack.run_schedule().await.unwrap();

@@ -29,28 +29,35 @@ pub fn role(found: Option<Role>, wanted_arn: &str, stack: &Deployed) -> Diagnosi
         return Diagnosis::fault(finding, "Make the stack's RoleName the role's path and name.");
     }
     let trust = PolicyDocument::parse(&role.trust_policy);
-    let admissions = trust.statements_allowing("sts:AssumeRole").filter(|statement| admits(statement, stack));
-    // One statement that admits the function is enough, so one that we understand comes first.
-    let Some(admission) = admissions.min_by_key(|statement| has_other_conditions(statement)) else {
+    let mut admissions =
+        trust.statements_allowing("sts:AssumeRole").filter(|statement| admits(statement, stack)).collect_vec();
+    if admissions.is_empty() {
         let remedy = format!("Update its stack with FunctionRoleArn={function_role}.");
         return Diagnosis::fault("it does not trust the function's role", remedy);
-    };
-    if !stack.deletes() && admission["Condition"]["StringEquals"][MODE_CONDITION] == "delete" {
+    }
+    admissions.retain(|statement| stack.deletes() || !demands_delete_mode(statement));
+    if admissions.is_empty() {
         let finding = "it is in delete mode, and admits no function that is in report mode";
         return Diagnosis::fault(finding, "Give both stacks the same Mode.");
     }
     let Some(policy) = role.inline_policy else {
         return Diagnosis::unchecked("member-role.yaml did not make it, so its rights are not known", TRY_IT);
     };
+    // One statement that surely admits the function is enough.
+    let is_in_doubt = admissions.into_iter().all(has_other_conditions);
     match rights(&PolicyDocument::parse(&policy), stack) {
         fault if fault.verdict == Verdict::Fault => fault,
-        _ if has_other_conditions(admission) => Diagnosis::unchecked("its trust has conditions of your own", TRY_IT),
+        _ if is_in_doubt => Diagnosis::unchecked("its trust has conditions of your own", TRY_IT),
         _ if trust.has_a_deny() => Diagnosis::unchecked("its trust has a deny of your own", TRY_IT),
         _ if role.has_boundary => {
             Diagnosis::note("it has the rights, unless its permissions boundary takes them away", TRY_IT)
         }
         sound => sound,
     }
+}
+
+fn demands_delete_mode(statement: &Value) -> bool {
+    statement["Condition"]["StringEquals"][MODE_CONDITION] == "delete"
 }
 
 /// Whether the statement has any condition but the one that `member-role.yaml` gives it in delete mode.
