@@ -53,8 +53,8 @@ proptest! {
 /// Each delivery spends a wave on the protected load balancer, and must still have time to close the port.
 #[tokio::test(start_paused = true)]
 async fn a_slow_account_and_a_short_timeout_leave_time_for_a_port_rule() {
-    let case = Case {
-        clusters: vec![[Twist::PortRules, Twist::Protected, Twist::ClassicNameUsedAgain].into()],
+    let in_own_account = || Case {
+        clusters: vec![[Twist::PortRules, Twist::Protected].into()],
         linger: 0,
         read_lag: 0,
         target_group_lag: 0,
@@ -62,12 +62,20 @@ async fn a_slow_account_and_a_short_timeout_leave_time_for_a_port_rule() {
         batch_size: 1,
         timeout: 20,
         wait: 0,
-        in_member_account: true,
+        in_member_account: false,
         has_journal: true,
         latency_ms: 700,
-        seed: 1,
+        seed: 0,
     };
-    assert_eq!(simulate(&case).await, [""; 0]);
+    assert_eq!(simulate(&in_own_account()).await, [""; 0]);
+
+    let with_more_to_read = Case {
+        clusters: vec![[Twist::PortRules, Twist::Protected, Twist::ClassicNameUsedAgain].into()],
+        in_member_account: true,
+        seed: 1,
+        ..in_own_account()
+    };
+    assert_eq!(simulate(&with_more_to_read).await, [""; 0]);
 }
 
 async fn simulate(case: &Case) -> Vec<String> {
