@@ -76,8 +76,8 @@ impl<'a> Journal<'a> {
         Ok(parts)
     }
 
-    /// The end of a search that is to find all that has been written.
-    pub fn latest(&self) -> Timestamp {
+    /// The time at which to end a search for all that has been written. It is ahead of now, as a writer's clock may be.
+    pub fn end_of_search(&self) -> Timestamp {
         self.clock.now() + CLOCK_ALLOWANCE
     }
 

@@ -23,7 +23,7 @@ use crate::time::Deadline;
 const CONCURRENT_ACCOUNTS: usize = 16;
 const NEEDS_A_ROLE: &str = "Pass --role-name, a role of your own that may read there.";
 
-/// By their ARNs. A trail of all regions is listed in each, and is asked about once.
+/// The trails that have been asked about, by ARN. Every region lists a multi-region trail, and one answer serves all.
 type TrailStates = HashMap<String, Result<TrailState, Obstacle>>;
 
 pub struct Observer<'a> {
@@ -118,7 +118,7 @@ impl Observer<'_> {
         let mut checks = Vec::new();
         if self.stack.is_on("EksTrigger") {
             let read = async |aws: &Aws| aws.event_bus("default").await;
-            let diagnose = |bus| default_bus::policy(bus, &accounts);
+            let diagnose = |bus| default_bus::diagnose(bus, &accounts);
             checks.push(self.examine(&self.stack.home, read, diagnose).await.of("forwarding"));
         }
         if self.session.role_name.is_none() {
@@ -200,7 +200,7 @@ impl Observer<'_> {
 
         let table = || Table::new(self.session.aws(&self.deadline), name, DEFAULT_JOURNAL_DAYS);
         let journal = Journal::new(table(), clock, None);
-        let recent = Search::Everything { since: clock.now() - LONGEST_SILENCE, until: journal.latest() };
+        let recent = Search::Everything { since: clock.now() - LONGEST_SILENCE, until: journal.end_of_search() };
         let sweeps = match journal.read_whole(recent).await {
             Ok(entries) => work::open_sweeps(&open_sweeps(&entries, clock.now()), clock.now(), stack),
             Err(failure) => Diagnosis::unread(failure.reason),

@@ -49,7 +49,7 @@ impl Access<'_> {
     pub(super) async fn entries_since(&self, filter: &Filter, since: Timestamp) -> Result<Vec<Entry>, Failure> {
         let since = if self.session.is_some() { since.max(self.now() - LONGEST_RETENTION) } else { since };
         let Some(place) = self.place_in_table(filter) else {
-            return Ok(self.read_all(filter, since, self.journal.latest()).await?);
+            return Ok(self.read_all(filter, since, self.journal.end_of_search()).await?);
         };
         let mut entries = self.read(Search::Cluster { place: &place, since }).await?;
         entries.retain(|entry| entry.at >= since);

@@ -92,7 +92,7 @@ async fn find(access: &Access<'_>, filter: &Filter, id: &ResourceId) -> Result<O
     if access.session.is_none() || filter.cluster.is_some() {
         return Ok(revocation_in(&access.entries_since(filter, oldest).await?, id));
     }
-    let (mut until, mut step) = (access.journal.latest(), FIRST_STEP);
+    let (mut until, mut step) = (access.journal.end_of_search(), FIRST_STEP);
     // A change's outcome is written after it, so it may be among the entries of an earlier step.
     let mut later_outcomes = Vec::new();
     while until > oldest {

@@ -24,7 +24,7 @@ pub async fn run(opener: &Opener<'_>, args: &args::Status) -> Result<Exit, Failu
 
 impl Access<'_> {
     pub(super) async fn open_sweeps(&self, filter: &Filter) -> Result<Vec<OpenSweep>, Finding> {
-        let entries = self.read_all(filter, self.now() - LONGEST_SILENCE, self.journal.latest()).await?;
+        let entries = self.read_all(filter, self.now() - LONGEST_SILENCE, self.journal.end_of_search()).await?;
         Ok(open_sweeps(&entries, self.now()))
     }
 }
