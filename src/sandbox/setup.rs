@@ -80,7 +80,7 @@ pub struct Trail {
     pub is_logging: bool,
     /// Set for an organisation's trail, as a member account sees it.
     pub owner: Option<&'static str>,
-    /// Set for a trail of all regions, as any region but this one, its home, lists it.
+    /// Set for a multi-region trail: the region in which it was made.
     pub home_region: Option<&'static str>,
     /// The answer to `GetEventSelectors`.
     pub selectors: Value,

@@ -113,7 +113,7 @@ impl Task<'_> {
             | Effect::Late
             | Effect::Busy(Busy { needs_pause: false, .. })
             | Effect::Stuck(Obstacle { severity: Severity::Fault, .. }) => FailedAttempt::WithoutEffect,
-            // A denial does not show that the resource is there, but the listing that led to this attempt did.
+            // A denial may mean that the resource has gone, but it was listed just before, so this counts as a refusal.
             Effect::Busy(_) | Effect::Stuck(_) | Effect::Denied(_) => FailedAttempt::Refused,
         };
         self.plan.note_failed_attempt(&item.key(), failure);

@@ -12,6 +12,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert_eq!(Entry::parse(&written).expect("what was written can be read").to_json(), written);
     }
     entries.sort_by_key(|entry| entry.at);
+    // Neither the history nor the open sweeps may show what no entry says.
     for event in events(&entries) {
         assert!(entries.iter().any(|entry| entry.at == event.at && entry.place == *event.place));
     }

@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let message = Received { id: "first".into(), body: body.into(), attributes, sent: now, ..Received::default() };
     assert!(made_of(sweep_id(&message), "-_"));
 
-    // A retry that fails again keeps the time of its first failure, or it would be retried for ever.
+    // A retry that the redrive policy moves back keeps the time of its first failure, or it would be retried for ever.
     let letter = Letter::read(message.clone(), now);
     let attributes = letter.attributes_for_retry();
     assert!(attributes.len() <= MAX_ATTRIBUTES);

@@ -11,11 +11,11 @@ use crate::model::text::few;
 
 const ORGANIZATION_CONDITION: &str = "aws:PrincipalOrgID";
 
-pub fn policy(bus: Option<EventBus>, members: &[AccountId]) -> Diagnosis {
+pub fn diagnose(bus: Option<EventBus>, members: &[AccountId]) -> Diagnosis {
     let policy = bus.and_then(|bus| bus.policy).map(|text| PolicyDocument::parse(&text)).unwrap_or_default();
     let statements = policy.statements_allowing("events:PutEvents").collect_vec();
-    let has_none = |account: &&AccountId| !statements.iter().any(|statement| may_admit(statement, account));
-    let shut_out = members.iter().filter(has_none).collect_vec();
+    let is_shut_out = |account: &&AccountId| !statements.iter().any(|statement| may_admit(statement, account));
+    let shut_out = members.iter().filter(is_shut_out).collect_vec();
     if !shut_out.is_empty() {
         return Diagnosis::fault(
             format!("the default bus takes no events from {}", few(shut_out, ", ")),
@@ -43,6 +43,7 @@ fn may_admit(statement: &Value, account: &str) -> bool {
     principals(statement).any(|principal| principal == "*" || principal.contains(account))
 }
 
+/// Whether the statement admits the whole account, with no condition.
 fn surely_admits(statement: &Value, account: &str) -> bool {
     let its_root = format!(":{account}:root");
     let is_whole_account = |principal: &str| ["*", account].contains(&principal) || principal.ends_with(&its_root);

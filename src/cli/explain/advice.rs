@@ -232,12 +232,14 @@ impl Adviser<'_> {
         let options = self.session.aws_options(&self.session.region);
         // Only EKS can write this tag. Karpenter writes its own on clusters elsewhere too, which EKS never knew.
         if nodes.iter().any(|node| node.tags.get(EKS_TAG).map(String::as_str) == Some(&cluster.selector.cluster)) {
-            let text = "Karpenter went with the cluster, so nothing will ever stop its nodes, and no sweep starts while \
-                        they run. Their pods may still be serving. Terminate them, or sweep with --also-delete instance.";
+            let text = "Karpenter went with the cluster, so nothing will ever stop its nodes, and no sweep starts \
+                        while they run. Their pods may still be serving. Terminate them, or sweep with \
+                        --also-delete instance.";
             return Advice::run(text, format!("aws ec2 terminate-instances --instance-ids {ids} {options}"));
         }
-        let text = "Nothing shows that this cluster was ever on EKS, so its control plane may be running elsewhere. If you \
-                    know that it has gone, nothing will stop Karpenter's nodes: terminate them, and then look again.";
+        let text = "Nothing shows that this cluster was ever on EKS, so its control plane may be running elsewhere. \
+                    If you know that it has gone, nothing will stop Karpenter's nodes: terminate them, and then look \
+                    again.";
         Advice::run(text, format!("aws ec2 describe-instances --instance-ids {ids} {options}"))
     }
 
@@ -251,11 +253,12 @@ impl Adviser<'_> {
         let mut keys = its_holders.iter().filter_map(|node| node.plan_key.as_ref());
         let (text, scope) = if keys.any(|key| narrow.get(key).is_some_and(Item::is_pending)) {
             let text = "A sweep removes what its controllers made. Read the plan, and then run cluster-sweeper clean \
-                        with the same options. Without --scope controllers, it also takes what has only the cluster's owned tag.";
+                        with the same options. Without --scope controllers, it also takes what has only the cluster's \
+                        owned tag.";
             (text, Scope::Controllers)
         } else {
-            let text = "No controller made these, so they may be Terraform's, or those of a cluster that is still being \
-                        built. If they are neither, a sweep removes them.";
+            let text = "No controller made these, so they may be Terraform's, or those of a cluster that is still \
+                        being built. If they are neither, a sweep removes them.";
             (text, Scope::Owned)
         };
         Advice::run(

@@ -34,7 +34,8 @@ pub async fn run(opener: &Opener<'_>, args: &Cancel) -> Result<Exit, Failure> {
     let ids = open.iter().map(|sweep| &sweep.id).collect_vec();
     let Place { account, region, cluster } = &place;
     let result = json!({
-        "account": account, "region": region, "cluster": cluster, "at": entries[0].at, "by": session.identity.arn, "sweeps": ids,
+        "account": account, "region": region, "cluster": cluster,
+        "at": entries[0].at, "by": session.identity.arn, "sweeps": ids,
     });
     access.show(&result, || layout::paragraph(&text(&place, ids.len())));
     if open.is_empty() {
@@ -55,7 +56,8 @@ fn text(place: &Place, open: usize) -> String {
     match open {
         0 => format!("No open sweep of {place} was seen. Any request for it that is still in a queue is cancelled."),
         _ => format!(
-            "Cancelled {} of {place}, and any request for it that is still in a queue. A wave that has begun will finish.",
+            "Cancelled {} of {place}, and any request for it that is still in a queue. \
+             A wave that has begun will finish.",
             counted(open, "open sweep")
         ),
     }

@@ -15,6 +15,8 @@ use crate::template::every_call;
 pub const KEY: &str = "arn:aws:kms:us-east-1:123456789012:key/1234abcd";
 const BOUNDARY: (&str, &str) = ("PermissionsBoundaryArn", "arn:aws:iam::123456789012:policy/boundary");
 const NARROW: (&str, &str) = ("NarrowPolicy", "true");
+/// The bytes by which the three queues' URLs and the table's name outgrow the logical ids that stand for them here.
+const ROOM_FOR_DEPLOYED_NAMES: usize = 4 * 80;
 
 #[tokio::test(start_paused = true)]
 async fn every_call_is_allowed_in_both_modes_with_senders_and_a_key() {
@@ -174,8 +176,7 @@ fn the_policies_and_the_variables_fit_with_as_many_accounts_as_the_manual_says()
         let inline = stack.properties("FunctionRole")["Policies"][0]["PolicyDocument"].to_string().len();
         let managed = stack.properties("NarrowingPolicy")["PolicyDocument"].to_string().len();
         assert!(inline <= 10_240 && managed <= 6_144, "{inline} and {managed} characters");
-        // Here the three queues' URLs and the table's name are only logical ids.
-        let (variables, growth) = (stack.properties("Function")["Environment"]["Variables"].to_string().len(), 4 * 80);
-        assert!(variables + growth <= 4_096, "{variables} bytes of variables");
+        let variables = stack.properties("Function")["Environment"]["Variables"].to_string().len();
+        assert!(variables + ROOM_FOR_DEPLOYED_NAMES <= 4_096, "{variables} bytes of variables");
     }
 }
