@@ -124,3 +124,30 @@ async fn a_task_is_told_however_long_a_keep_entry_is() {
     rig.sweep(request(json!({ "taskToken": "t", "keep": ["a".repeat(100_000)] }))).await;
     assert_eq!(rig.world().tasks["t"]["error"], "ClusterSweeper.blocked");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_denied_load_balancer_that_seemed_to_have_gone_is_blocked_once_a_later_scan_finds_it() {
+    // One scan asks for its tags twice: before the listing, and again because the listing shows it.
+    const FALSE_ANSWERS: usize = 2;
+    let rig = Rig::new();
+    let denied = rig.add(new(Type::Network).of_service("alone"));
+    // That scan finds this latecomer, whose deletion calls for another scan.
+    let latecomer = new(Type::Classic).of_service("alone");
+    rig.world().before("elbv2:DeleteLoadBalancer", |account| _ = account.add(latecomer));
+    let (mut was_denied, mut false_answers) = (false, 0);
+    rig.world().hook(move |request, _| match &*request.call {
+        "elbv2:DeleteLoadBalancer" => {
+            was_denied = true;
+            Some(Fault::Error("AccessDenied"))
+        }
+        "elbv2:DescribeTags" if was_denied && false_answers < FALSE_ANSWERS => {
+            false_answers += 1;
+            Some(Fault::Error("LoadBalancerNotFound"))
+        }
+        _ => None,
+    });
+    let report = rig.sweep(json!({ "cluster": "alone" })).await;
+    assert_ends(&report, "blocked", "was denied");
+    assert_eq!(outcome_of(&report, &denied), "blocked");
+    assert_eq!(rig.removed().len(), 1);
+}

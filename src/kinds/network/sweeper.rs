@@ -52,7 +52,7 @@ pub struct NetworkSweeper {
     deleted_balancers: BTreeSet<String>,
     /// The load balancers and target groups whose deletion IAM denied, until a scan shows that they have gone.
     denied: Vec<ElbResource>,
-    /// The identities of those that had gone. A listing that lags would otherwise bring them back.
+    /// The identities of those that seem to have gone. A listing that lags would otherwise bring them back.
     denied_and_gone: BTreeSet<Identity>,
     lingering: Vec<ResourceId>,
     poll_error: Option<aws::AwsError>,
@@ -85,7 +85,7 @@ impl NetworkSweeper {
     async fn list(&mut self, plan: &Plan) -> aws::Result<()> {
         let since = self.started.take().unwrap_or_else(Instant::now);
         // IAM also denies deleting what has already gone, and a listing may still show that. Reading its tags tells
-        // the two apart, and the scan uses the answer.
+        // that from a real denial, and the scan uses the answer.
         if !self.denied.is_empty() {
             self.reader.read_tags(&self.aws, &self.denied.iter().collect_vec(), since).await?;
         }
@@ -97,21 +97,25 @@ impl NetworkSweeper {
         self.read_details(plan).await
     }
 
-    /// Takes the denied resources that have gone out of the inventory, and awaits the load balancers' interfaces.
+    /// Takes the denied resources that have gone out of the inventory, and notes whose interfaces are to be awaited.
     fn note_the_denied_that_have_gone(&mut self) {
         for denied in std::mem::take(&mut self.denied) {
-            let scanned = self.inventory.elb_resources().find(|seen| seen.id == denied.id).map(ElbResource::identity);
-            // A scan keeps a newborn whose tags are not found, since they may be yet to come. This one's tags were
-            // read before its deletion was denied, so "not found" is taken to mean that it has gone.
-            let has_gone = scanned.is_none_or(|scanned| scanned == denied.identity() && self.reader.has_gone(&denied));
-            if has_gone {
+            let seems_gone = match self.inventory.elb_resources().find(|seen| seen.id == denied.id) {
+                None => true,
+                // A scan keeps a newborn whose tags are not found, since they may be yet to come. This one's tags were
+                // read before its deletion was denied, so "not found" is taken to mean that it has gone.
+                Some(seen) => seen.identity() == denied.identity() && self.reader.has_gone(seen),
+            };
+            if seems_gone {
                 self.deleted_balancers.extend(denied.kind.is_balancer().then(|| denied.interface_description()));
                 self.denied_and_gone.insert(denied.identity());
             } else {
                 self.denied.push(denied);
             }
         }
-        let is_stale = |seen: &&ElbResource| self.denied_and_gone.contains(&seen.identity());
+        // A resource whose tags a later scan does find had not gone after all, and stays.
+        let is_stale =
+            |seen: &&ElbResource| self.denied_and_gone.contains(&seen.identity()) && self.reader.has_gone(seen);
         for id in self.inventory.elb_resources().filter(is_stale).map(|seen| seen.id.clone()).collect_vec() {
             self.inventory.remove(&id);
         }
