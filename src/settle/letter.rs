@@ -39,7 +39,7 @@ fn time_in(message: &Received, attribute: &str) -> Option<Timestamp> {
 pub fn first_failed_at(message: &Received) -> Option<Timestamp> {
     let time = time_in(message, FIRST_FAILED_AT)?;
     // A time well after the message was sent is the sender's own. Taken for ours, it would keep retries from ending.
-    // The epoch stands for a `SentTimestamp` that SQS did not give, and shows nothing.
+    // If SQS gave no `SentTimestamp`, `sent` is the epoch, and there is nothing to compare with.
     let is_the_senders = message.sent != Timestamp::UNIX_EPOCH && time.duration_since(message.sent) > MAX_CLOCK_LEAD;
     (!is_the_senders).then_some(time)
 }
@@ -122,20 +122,28 @@ impl Letter {
         first_failed_at(&self.message).is_none()
     }
 
-    /// One of a report's statuses, or `unsettled`. An unmarked letter's attributes are its sender's own.
+    /// Whether its `status` and `reason` are ours. On any other letter they are the sender's own.
+    fn has_our_outcome(&self) -> bool {
+        // Version 0.1 passed on a sender's `firstFailedAt` however late it was, so its letters can be unmarked.
+        let has_all_that_we_write = time_in(&self.message, FIRST_FAILED_AT).is_some()
+            && [STATUS, REASON, RETRY, REQUESTED_AT].iter().all(|name| self.attribute(name).is_some());
+        !self.is_unmarked() || has_all_that_we_write
+    }
+
+    /// One of a report's statuses, or `unsettled`.
     pub fn status(&self) -> &str {
-        self.attribute(STATUS).filter(|_| !self.is_unmarked()).unwrap_or("unsettled")
+        self.attribute(STATUS).filter(|_| self.has_our_outcome()).unwrap_or("unsettled")
     }
 
     pub fn reason(&self) -> &str {
         let unsettled = "the queue's redrive policy moved it here: see the function's log";
-        self.attribute(REASON).filter(|_| !self.is_unmarked()).unwrap_or(unsettled)
+        self.attribute(REASON).filter(|_| self.has_our_outcome()).unwrap_or(unsettled)
     }
 
     pub fn is_to_be_retried(&self) -> bool {
         match self.attribute(RETRY) {
             None | Some("true") => true,
-            // This holds on an unmarked letter too: a refused request must not be retried for a spoilt mark.
+            // This holds on an unmarked letter too, which may be a refusal of ours whose `firstFailedAt` is invalid.
             Some("false") => false,
             // On an unmarked letter, any other value is the sender's own, such as a count of its attempts.
             Some(_) => self.is_unmarked(),
@@ -219,6 +227,20 @@ mod tests {
             assert_eq!((letter.is_unmarked(), letter.status()), (true, "unsettled"));
             assert_eq!(letter.attributes_for_retry()["firstFailedAt"], "2025-01-02T00:00:00Z");
         }
+    }
+
+    #[test]
+    fn a_released_letter_that_passed_on_its_senders_first_failure_keeps_its_status_and_reason() {
+        let attributes = [
+            ("status", "blocked"),
+            ("reason", "deletion protection is on"),
+            ("retry", "true"),
+            ("firstFailedAt", "2099-01-01T00:00:00Z"),
+            ("requestedAt", "2025-01-01T00:00:00Z"),
+        ];
+        let letter = Letter::read(message("", &attributes), at("2025-01-03T00:00:00Z"));
+        assert_eq!((letter.status(), letter.reason()), ("blocked", "deletion protection is on"));
+        assert_eq!(letter.first_failed_at, at("2025-01-02T00:00:00Z"));
     }
 
     #[test]

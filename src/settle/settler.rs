@@ -45,6 +45,7 @@ impl Settler<'_> {
                 Ok(_) if letter::first_failed_at(message).is_some() => {}
                 Ok(id) => {
                     first_failure = true;
+                    // The letter is a new message. With the request's `sent`, its mark could be taken for the sender's.
                     let filed = Received { id, attributes: letter.attributes, sent: now, ..Received::clone(message) };
                     troubles.extend(self.announce_failure(&Letter::read(filed, now)).await.err());
                 }
