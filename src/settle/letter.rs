@@ -117,7 +117,8 @@ impl Letter {
         self.message.attributes.get(name).map(String::as_str)
     }
 
-    /// Whether it lacks our mark, a valid `firstFailedAt`. The redrive policy moved it here, and no one has been told.
+    /// Whether it lacks our mark, a valid `firstFailedAt`. Such a letter is taken for one that the redrive policy moved
+    /// here, of which no one has been told.
     pub fn is_unmarked(&self) -> bool {
         first_failed_at(&self.message).is_none()
     }
@@ -168,7 +169,7 @@ impl Letter {
                 attributes.remove(name);
             }
         }
-        // If there are more than SQS allows, the sender's are left out.
+        // If there are more attributes than SQS allows, the sender's are left out.
         let is_the_senders = |name: &str| {
             ![STATUS, REASON, RETRY, FIRST_FAILED_AT, REQUESTED_AT, UNHEARD, SWEEP_ID, ASKED_AT].contains(&name)
         };

@@ -52,7 +52,7 @@ pub struct NetworkSweeper {
     deleted_balancers: BTreeSet<String>,
     /// The load balancers and target groups whose deletion IAM denied, until a scan shows that they have gone.
     denied: Vec<ElbResource>,
-    /// The identities of those that seem to have gone. A listing that lags would otherwise bring them back.
+    /// The denied resources that seem to have gone. They are remembered so that a lagging listing cannot restore them.
     denied_and_gone: BTreeSet<Identity>,
     lingering: Vec<ResourceId>,
     poll_error: Option<aws::AwsError>,
