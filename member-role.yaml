@@ -24,10 +24,9 @@ Parameters:
     Description: Comma-separated ids of the hosted zones in which to look for DNS records. If empty, Route 53 is not read
     Type: String
     Default: ""
-    AllowedPattern: '^([A-Z0-9]{1,32}(,(?!$)|$))*$'
-    # The role's policy holds 10,240 characters, and each zone's ARN twice.
-    MaxLength: 230
-    ConstraintDescription: must be at most about ten hosted zones' ids, between commas with no spaces
+    # The number of zones is limited because each one's ARN is written into the role's rights.
+    AllowedPattern: '^([A-Z0-9]{1,32}(,[A-Z0-9]{1,32}){0,19})?$'
+    ConstraintDescription: must be at most 20 hosted zones' ids, between commas with no spaces
   NarrowPolicy:
     Description: >-
       Have IAM deny the deletion of a load balancer, target group, security group or interface that lacks a controller's
@@ -109,6 +108,7 @@ Resources:
                   aws:PrincipalTag/cluster-sweeper/mode: delete
               - !Ref AWS::NoValue
       Policies:
+        # `cluster-sweeper doctor` reads this policy by its name.
         - PolicyName: sweep
           PolicyDocument:
             Version: "2012-10-17"
@@ -152,8 +152,8 @@ Resources:
                   - iam:ListOpenIDConnectProviders
                   - logs:DescribeLogGroups
                 Resource: "*"
-              # This call also gives an instance's user data, so it is limited to Karpenter's nodes.
-              - Sid: ReadTerminationProtection
+              # Shows termination and stop protection. The call also gives user data, so it is limited to Karpenter's nodes.
+              - Sid: ReadNodesProtection
                 Effect: Allow
                 Action: [ec2:DescribeInstanceAttribute]
                 Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
@@ -273,13 +273,15 @@ Resources:
                 - !Ref AWS::NoValue
               - !If
                 - DeletesVolumes
-                - Sid: DeleteOurOwnSnapshots
+                - Sid: DeleteOurSnapshotsThatExpire
                   Effect: Allow
                   Action: [ec2:DeleteSnapshot]
                   Resource: !Sub arn:${AWS::Partition}:ec2:*::snapshot/*
                   Condition:
                     "Null":
                       aws:ResourceTag/cluster-sweeper/expires: "false"
+                    StringNotEquals:
+                      aws:ResourceTag/cluster-sweeper/expires: never
                 - !Ref AWS::NoValue
               - !If
                 - DeletesDnsRecords

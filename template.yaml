@@ -2,6 +2,7 @@ AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
 Description: Removes the load balancers and security groups that deleted Kubernetes clusters leave behind
 
+# A parameter that is written into one of the role's policies has a greatest length, so that the policy always fits.
 Parameters:
   Mode:
     Description: report only says what it would delete, and holds no right to do so; delete does it
@@ -42,16 +43,16 @@ Parameters:
     Description: Comma-separated ids of the hosted zones in which to look for DNS records. If empty, Route 53 is not read
     Type: String
     Default: ""
-    AllowedPattern: '^([A-Z0-9]{1,32}(,(?!$)|$))*$'
-    # The role's policy holds 10,240 characters, and each zone's ARN twice.
-    MaxLength: 230
-    ConstraintDescription: must be at most about ten hosted zones' ids, between commas with no spaces
+    # The number of zones is limited because each one's ARN is written into the role's rights.
+    AllowedPattern: '^([A-Z0-9]{1,32}(,[A-Z0-9]{1,32}){0,19})?$'
+    ConstraintDescription: must be at most 20 hosted zones' ids, between commas with no spaces
   SnapshotDays:
-    Description: For how long a deleted volume's snapshot is kept. With 0, none is taken
-    Type: Number
-    Default: 7
-    MinValue: 0
-    MaxValue: 3653
+    Description: After how many days a deleted volume's snapshot expires. If empty, it never does. With 0, none is taken
+    # A Number cannot be empty.
+    Type: String
+    Default: ""
+    AllowedPattern: '^(\d{1,3}|[12]\d{3}|3[0-5]\d{2}|36[0-4]\d|365[0-3])?$'
+    ConstraintDescription: must be empty, or a whole number from 0 to 3653
   EksTrigger:
     Description: Sweep after every deletion of an EKS cluster, on EKS's own events and on CloudTrail's record
     Type: String
@@ -85,23 +86,31 @@ Parameters:
     Description: Comma-separated ARNs of the queues that a request may name in replyTo
     Type: String
     Default: ""
-    AllowedPattern: '^(arn:[a-z-]+:sqs:[^,\s]+(,(?!$)|$))*$'
-    ConstraintDescription: must be queue ARNs, between commas with no spaces
+    AllowedPattern: '^(arn:[a-z-]+:sqs:[\w:.*?-]+(,(?!$)|$))*$'
+    MaxLength: 3000
+    ConstraintDescription: >-
+      must be queue ARNs, between commas with no spaces, in at most 3,000 characters (a wildcard can stand for several)
   EventBus:
     Description: Name or ARN of an event bus that receives every final report
     Type: String
     Default: ""
+    AllowedPattern: '^[\w./:-]*$'
+    MaxLength: 330
+    ConstraintDescription: must be an event bus's name or ARN
   Accounts:
     Description: Comma-separated ids of the other accounts that may be swept, or organization for all of this one's
     Type: String
     Default: ""
     AllowedPattern: '^(organization|\d{12}(,\d{12})*)?$'
-    ConstraintDescription: must be organization, or 12-digit account ids between commas with no spaces
+    # This is 200 ids. Lambda's 4 KB of variables has no room for more.
+    MaxLength: 2599
+    ConstraintDescription: must be organization, or at most 200 12-digit account ids between commas with no spaces
   RoleName:
     Description: The role to assume in those accounts, with its path if it has one (team/cluster-sweeper-member)
     Type: String
     Default: ""
     AllowedPattern: '^([\w+=,.@-]+(/[\w+=,.@-]+)*)?$'
+    MaxLength: 575
     ConstraintDescription: must be a role's name, or its path and name with no leading slash
   Regions:
     Description: Comma-separated regions that may be swept, and are audited. If empty, any may be swept, and this one is audited
@@ -117,18 +126,21 @@ Parameters:
     Default: "false"
     AllowedValues: ["true", "false"]
   PermissionsBoundaryArn:
-    Description: A managed policy that limits the function's role
+    Description: >-
+      A managed policy that limits the function's role. It must allow kms:Decrypt, since Lambda decrypts the function's
+      variables as that role: see docs/security.md
     Type: String
     Default: ""
     AllowedPattern: '^(arn:[a-z-]+:iam::(\d{12}|aws):policy/[\w+=,.@/-]+)?$'
     ConstraintDescription: must be a managed policy's ARN
   KmsKeyArn:
     Description: >-
-      A customer-managed key for the queues, the journal, the logs, the function's variables and the alarms' email topic.
-      Its policy needs the statements in docs/security.md
+      A customer-managed key in this region, for the requests, the journal, the logs, the function's variables and the
+      alarms' email topic. Its policy needs the statements in docs/security.md
     Type: String
     Default: ""
     AllowedPattern: '^(arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key/[\w-]+)?$'
+    MaxLength: 150
     ConstraintDescription: must be a key's ARN, and not an alias's
   MaxReceives:
     Description: Deliveries of a request that is still waiting before it is dead-lettered
@@ -164,11 +176,11 @@ Parameters:
     Default: "false"
     AllowedValues: ["true", "false"]
   AlarmTopicArn:
-    Description: An SNS topic that receives the alarms
+    Description: An SNS topic in this region that receives the alarms. CloudWatch cannot use one under alias/aws/sns
     Type: String
     Default: ""
-    AllowedPattern: '^(arn:[a-z-]+:sns:\S+)?$'
-    ConstraintDescription: must be a topic's ARN
+    AllowedPattern: '^(arn:[a-z-]+:sns:[a-z0-9-]+:\d{12}:[\w-]+)?$'
+    ConstraintDescription: must be the ARN of a topic that is not FIFO
   AlarmEmail:
     Description: An address that receives the alarms, once it has confirmed the subscription
     Type: String
@@ -180,6 +192,7 @@ Parameters:
     Type: String
     Default: ""
     AllowedPattern: '^(arn:[a-z-]+:sns:[a-z0-9-]+:\d{12}:[\w-]+)?$'
+    MaxLength: 330
     ConstraintDescription: must be the ARN of a topic that is not FIFO
   NotifyFormat:
     Description: text for email, or chat for Slack and Teams through Amazon Q Developer in chat applications
@@ -274,19 +287,39 @@ Conditions:
   HasSenders: !Not [!Equals [!Ref Senders, ""]]
   HasReplyQueues: !Not [!Equals [!Ref ReplyQueueArns, ""]]
   HasEventBus: !Not [!Equals [!Ref EventBus, ""]]
+  HasOtherAccounts: !Not [!Equals [!Ref Accounts, ""]]
   CoversTheOrganization: !Equals [!Ref Accounts, organization]
   AuditsTheOrganization: !And [!Condition HasAudit, !Condition CoversTheOrganization]
-  HasListedAccounts: !And [!Not [!Equals [!Ref Accounts, ""]], !Not [!Condition CoversTheOrganization]]
+  HasListedAccounts: !And [!Condition HasOtherAccounts, !Not [!Condition CoversTheOrganization]]
   HasQueueNamePrefix: !Not [!Equals [!Ref QueueNamePrefix, ""]]
   HasNotifyTopic: !Not [!Equals [!Ref NotifyTopicArn, ""]]
   HasAlarmTopic: !Not [!Equals [!Ref AlarmTopicArn, ""]]
+  # An ARN's region is its fourth field. The dashes give an empty parameter one too.
+  # The Join changes nothing on AWS. Without it, ministack fails on a Select of a Split in a condition.
+  AlarmTopicIsInThisRegion: !Equals
+    - !Join ["", [!Select [3, !Split [":", !Sub "${AlarmTopicArn}:-:-:-"]]]]
+    - !Ref AWS::Region
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasLogGroupName: !Not [!Equals [!Ref LogGroupName, ""]]
   HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
+  KeyIsInThisRegion: !Equals
+    - !Join ["", [!Select [3, !Split [":", !Sub "${KmsKeyArn}:-:-:-"]]]]
+    - !Ref AWS::Region
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundaryArn, ""]]
   IsNarrow: !And [!Condition Deletes, !Equals [!Ref NarrowPolicy, "true"]]
 
 Resources:
+  # Each of these two is an assertion, which Rules cannot make because they cannot split an ARN. It exists only if its
+  # parameter is right, and is referred to whenever that is set. CloudFormation refuses a template that refers to a
+  # missing resource before it changes anything, and gives the resource's name as the reason.
+  AlarmTopicArnMustBeInTheStacksRegion:
+    Type: AWS::CloudFormation::WaitConditionHandle
+    Condition: AlarmTopicIsInThisRegion
+
+  KmsKeyArnMustBeInTheStacksRegion:
+    Type: AWS::CloudFormation::WaitConditionHandle
+    Condition: KeyIsInThisRegion
+
   Function:
     Type: AWS::Serverless::Function
     Metadata:
@@ -382,7 +415,14 @@ Resources:
     Properties:
       Description: What the cluster-sweeper function may do
       PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
-      ManagedPolicyArns: !If [IsNarrow, [!Ref NarrowingPolicy], !Ref AWS::NoValue]
+      # The rights are in managed policies, which hold 6,144 characters each. A role's inline ones share 10,240.
+      ManagedPolicyArns:
+        - !Ref ReadingPolicy
+        - !Ref OwnResourcesPolicy
+        - !Ref ReportingPolicy
+        - !If [HasOtherAccounts, !Ref OtherAccountsPolicy, !Ref AWS::NoValue]
+        - !If [IsNarrow, !Ref NarrowingPolicy, !Ref AWS::NoValue]
+        - !If [Deletes, !Ref DeletingPolicy, !Ref AWS::NoValue]
       # A member role that can delete trusts this role only while the tag says delete.
       Tags:
         - Key: cluster-sweeper/mode
@@ -395,404 +435,477 @@ Resources:
             Principal:
               Service: lambda.amazonaws.com
             Action: sts:AssumeRole
-      Policies:
-        - PolicyName: sweep
-          PolicyDocument:
-            Version: "2012-10-17"
-            Statement:
-              # These calls cannot be limited to resources.
-              - Sid: Scan
-                Effect: Allow
-                Action:
-                  - ec2:DescribeInstances
-                  - ec2:DescribeNetworkInterfaces
-                  - ec2:DescribeSecurityGroups
-                  - ec2:DescribeSecurityGroupRules
-                  - ec2:DescribeVpcEndpointServiceConfigurations
-                  - elasticloadbalancing:DescribeLoadBalancers
-                  - elasticloadbalancing:DescribeLoadBalancerAttributes
-                  - elasticloadbalancing:DescribeTargetGroups
-                  - elasticloadbalancing:DescribeTags
-                  - elasticloadbalancing:DescribeInstanceHealth
-                  - elasticloadbalancing:DescribeTargetHealth
-                Resource: "*"
-              # One list renews the proofs of a whole batch. It cannot be limited to some clusters.
-              - Sid: ListClusters
-                Effect: Allow
-                Action: [eks:ListClusters]
-                Resource: "*"
-              - Sid: ProveTheClusterGone
-                Effect: Allow
-                Action: [eks:DescribeCluster]
-                Resource: !Sub arn:${AWS::Partition}:eks:*:${AWS::AccountId}:cluster/*
-              # Every kind is looked for, and a dry run may name any, so no read depends on AlsoDelete.
-              - Sid: LookForLeftovers
-                Effect: Allow
-                Action:
-                  - ec2:DescribeAddresses
-                  - ec2:DescribeLaunchTemplates
-                  - ec2:DescribeNatGateways
-                  - ec2:DescribeSnapshots
-                  - ec2:DescribeVolumes
-                  - ec2:DescribeVpcEndpoints
-                  - iam:ListInstanceProfiles
-                  - iam:ListOpenIDConnectProviders
-                  - logs:DescribeLogGroups
-                Resource: "*"
-              # This call also gives an instance's user data, so it is limited to Karpenter's nodes.
-              - Sid: ReadTerminationProtection
-                Effect: Allow
-                Action: [ec2:DescribeInstanceAttribute]
-                Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
-                Condition:
-                  "Null":
-                    aws:ResourceTag/karpenter.sh/nodepool: "false"
-              - Sid: ReadOlderNodesProtection
-                Effect: Allow
-                Action: [ec2:DescribeInstanceAttribute]
-                Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
-                Condition:
-                  "Null":
-                    aws:ResourceTag/karpenter.sh/provisioner-name: "false"
-              - Sid: ReadProfiles
-                Effect: Allow
-                Action: [iam:GetInstanceProfile]
-                Resource:
-                  - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/karpenter/*
-                  - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/*_*
-              - Sid: ReadOidcProviders
-                Effect: Allow
-                Action: [iam:GetOpenIDConnectProvider]
-                Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:oidc-provider/*
-              - Sid: ReadLogGroupsTags
-                Effect: Allow
-                Action: [logs:ListTagsForResource]
-                Resource:
-                  - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/eks/*/cluster
-                  - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/eks/*/cluster:*
-                  - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/containerinsights/*
-              # A delimiter has to be plain text, so these ARNs cannot name the partition.
-              - !If
-                - HasDnsZones
-                - Sid: ReadListedZones
-                  Effect: Allow
-                  Action: [route53:ListResourceRecordSets]
-                  Resource: !Split [",", !Sub ["arn:*:route53:::hostedzone/${Rest}", {Rest: !Join [",arn:*:route53:::hostedzone/", !Split [",", !Ref DnsZones]]}]]
-                - !Ref AWS::NoValue
-              # The cluster's name is part of the ownership tag's key, so no condition can require it.
-              - !If
-                - Deletes
-                - Sid: DeleteLeaks
-                  Effect: Allow
-                  Action:
-                    - elasticloadbalancing:DeleteLoadBalancer
-                    - elasticloadbalancing:DeleteTargetGroup
-                    - ec2:DeleteNetworkInterface
-                    - ec2:DeleteSecurityGroup
-                    - ec2:RevokeSecurityGroupIngress
-                    - ec2:RevokeSecurityGroupEgress
-                  Resource: "*"
-                - !Ref AWS::NoValue
-              # Conditions in one statement must all hold, so each of two tags needs a statement.
-              - !If
-                - DeletesInstances
-                - Sid: TerminateKarpentersNodes
-                  Effect: Allow
-                  Action: [ec2:TerminateInstances]
-                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
-                  Condition:
-                    "Null":
-                      aws:ResourceTag/karpenter.sh/nodepool: "false"
-                - !Ref AWS::NoValue
-              - !If
-                - DeletesInstances
-                - Sid: TerminateKarpentersOlderNodes
-                  Effect: Allow
-                  Action: [ec2:TerminateInstances]
-                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
-                  Condition:
-                    "Null":
-                      aws:ResourceTag/karpenter.sh/provisioner-name: "false"
-                - !Ref AWS::NoValue
-              - !If
-                - DeletesVolumes
-                - Sid: SaveAndDeleteTheDriversVolumes
-                  Effect: Allow
-                  Action:
-                    - ec2:CreateSnapshot
-                    - ec2:DeleteVolume
-                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:volume/*
-                  Condition:
-                    "Null":
-                      aws:ResourceTag/CSIVolumeName: "false"
-                - !Ref AWS::NoValue
-              - !If
-                - DeletesVolumes
-                - Sid: SaveAndDeleteOlderVolumes
-                  Effect: Allow
-                  Action:
-                    - ec2:CreateSnapshot
-                    - ec2:DeleteVolume
-                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:volume/*
-                  Condition:
-                    "Null":
-                      aws:ResourceTag/kubernetes.io/created-for/pv/name: "false"
-                - !Ref AWS::NoValue
-              - !If
-                - DeletesVolumes
-                - Sid: TakeOurOwnSnapshots
-                  Effect: Allow
-                  Action: [ec2:CreateSnapshot]
-                  Resource: !Sub arn:${AWS::Partition}:ec2:*::snapshot/*
-                  Condition:
-                    "Null":
-                      aws:RequestTag/cluster-sweeper/expires: "false"
-                - !Ref AWS::NoValue
-              - !If
-                - DeletesVolumes
-                - Sid: TagOnlyNewSnapshots
-                  Effect: Allow
-                  Action: [ec2:CreateTags]
-                  Resource: !Sub arn:${AWS::Partition}:ec2:*::snapshot/*
-                  Condition:
-                    StringEquals:
-                      ec2:CreateAction: CreateSnapshot
-                - !Ref AWS::NoValue
-              - !If
-                - DeletesVolumes
-                - Sid: DeleteOurOwnSnapshots
-                  Effect: Allow
-                  Action: [ec2:DeleteSnapshot]
-                  Resource: !Sub arn:${AWS::Partition}:ec2:*::snapshot/*
-                  Condition:
-                    "Null":
-                      aws:ResourceTag/cluster-sweeper/expires: "false"
-                - !Ref AWS::NoValue
-              - !If
-                - DeletesDnsRecords
-                - Sid: DeleteDnsRecords
-                  Effect: Allow
-                  Action: [route53:ChangeResourceRecordSets]
-                  Resource: !Split [",", !Sub ["arn:*:route53:::hostedzone/${Rest}", {Rest: !Join [",arn:*:route53:::hostedzone/", !Split [",", !Ref DnsZones]]}]]
-                  Condition:
-                    ForAllValues:StringEquals:
-                      route53:ChangeResourceRecordSetsActions: [DELETE]
-                      route53:ChangeResourceRecordSetsRecordTypes: [A, AAAA, CNAME, TXT]
-                - !Ref AWS::NoValue
-              - !If
-                - DeletesLogGroups
-                - Sid: DeleteClustersLogGroups
-                  Effect: Allow
-                  Action: [logs:DeleteLogGroup]
-                  Resource:
-                    - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/eks/*/cluster
-                    - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/eks/*/cluster:*
-                    - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/containerinsights/*
-                - !Ref AWS::NoValue
-              - !If
-                - DeletesOidcProviders
-                - Sid: DeleteEksProviders
-                  Effect: Allow
-                  Action: [iam:DeleteOpenIDConnectProvider]
-                  Resource:
-                    - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:oidc-provider/oidc.eks.*/id/*
-                    - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:oidc-provider/oidc-eks.*/id/*
-                - !Ref AWS::NoValue
-              - !If
-                - DeletesInstanceProfiles
-                - Sid: DeleteKarpentersProfiles
-                  Effect: Allow
-                  Action:
-                    - iam:RemoveRoleFromInstanceProfile
-                    - iam:DeleteInstanceProfile
-                  Resource:
-                    - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/karpenter/*
-                    - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/*_*
-                  Condition:
-                    "Null":
-                      aws:ResourceTag/karpenter.k8s.aws/ec2nodeclass: "false"
-                - !Ref AWS::NoValue
-              - !If
-                - DeletesLaunchTemplates
-                - Sid: DeleteKarpentersTemplates
-                  Effect: Allow
-                  Action: [ec2:DeleteLaunchTemplate]
-                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:launch-template/*
-                  Condition:
-                    "Null":
-                      aws:ResourceTag/eks:eks-cluster-name: "false"
-                - !Ref AWS::NoValue
-              - !If
-                - DeletesLaunchTemplates
-                - Sid: DeleteKarpentersOlderTemplates
-                  Effect: Allow
-                  Action: [ec2:DeleteLaunchTemplate]
-                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:launch-template/*
-                  Condition:
-                    "Null":
-                      aws:ResourceTag/karpenter.k8s.aws/cluster: "false"
-                - !Ref AWS::NoValue
-              - !If
-                - DeletesGuardDuty
-                - Sid: DeleteGuardDutysEndpoint
-                  Effect: Allow
-                  Action: [ec2:DeleteVpcEndpoints]
-                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:vpc-endpoint/*
-                  Condition:
-                    StringEquals:
-                      aws:ResourceTag/GuardDutyManaged: "true"
-                - !Ref AWS::NoValue
-              # A DNS record has no tags.
-              - !If
-                - Deletes
-                - Sid: NeverTouchWhatIsKept
-                  Effect: Deny
-                  Action:
-                    - elasticloadbalancing:DeleteLoadBalancer
-                    - elasticloadbalancing:DeleteTargetGroup
-                    - ec2:DeleteNetworkInterface
-                    - ec2:DeleteSecurityGroup
-                    - ec2:RevokeSecurityGroupIngress
-                    - ec2:RevokeSecurityGroupEgress
-                    - ec2:TerminateInstances
-                    - ec2:CreateSnapshot
-                    - ec2:DeleteVolume
-                    - ec2:DeleteSnapshot
-                    - ec2:DeleteLaunchTemplate
-                    - ec2:DeleteVpcEndpoints
-                    - iam:RemoveRoleFromInstanceProfile
-                    - iam:DeleteInstanceProfile
-                    - iam:DeleteOpenIDConnectProvider
-                    - logs:DeleteLogGroup
-                  Resource: "*"
-                  Condition:
-                    "Null":
-                      aws:ResourceTag/cluster-sweeper/keep: "false"
-                - !Ref AWS::NoValue
-              # GetQueueAttributes is for Lambda's poller, SendMessage for the hourly retry and the audit.
-              - Sid: ConsumeRequests
-                Effect: Allow
-                Action:
-                  - sqs:ReceiveMessage
-                  - sqs:DeleteMessage
-                  - sqs:GetQueueAttributes
-                  - sqs:ChangeMessageVisibility
-                  - sqs:SendMessage
-                Resource: !GetAtt RequestQueue.Arn
-              - Sid: FileAndRetryDeadLetters
-                Effect: Allow
-                Action:
-                  - sqs:SendMessage
-                  - sqs:ReceiveMessage
-                  - sqs:DeleteMessage
-                  - sqs:ChangeMessageVisibility
-                Resource: !GetAtt DeadLetterQueue.Arn
-              - Sid: QueueAndConsumeAuditTasks
-                Effect: Allow
-                Action:
-                  - sqs:ReceiveMessage
-                  - sqs:DeleteMessage
-                  - sqs:GetQueueAttributes
-                  - sqs:ChangeMessageVisibility
-                  - sqs:SendMessage
-                Resource: !GetAtt AuditQueue.Arn
-              # No UpdateItem and no DeleteItem. IAM cannot keep PutItem from overwriting, so the code requires a new key.
-              - Sid: AddToTheJournalAndReadIt
-                Effect: Allow
-                Action:
-                  - dynamodb:PutItem
-                  - dynamodb:Query
-                Resource: !GetAtt JournalTable.Arn
-              # `cluster-sweeper send --wait` makes a queue of this name for each request.
-              - Sid: ReplyToTheCommandLine
-                Effect: Allow
-                Action: [sqs:SendMessage]
-                Resource: !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:cluster-sweeper-reply-*
-              - !If
-                - HasReplyQueues
-                - Sid: ReplyToListedQueues
-                  Effect: Allow
-                  Action: [sqs:SendMessage]
-                  Resource: !Split [",", !Ref ReplyQueueArns]
-                - !Ref AWS::NoValue
-              # The task's token is the credential: these calls take no resource.
-              - Sid: AnswerTasks
-                Effect: Allow
-                Action:
-                  - states:SendTaskSuccess
-                  - states:SendTaskFailure
-                Resource: "*"
-              - !If
-                - HasEventBus
-                - Sid: PublishReports
-                  Effect: Allow
-                  Action: [events:PutEvents]
-                  # What follows the first "arn:" is EventBus itself if that is an ARN, else the ARN made for it.
-                  Resource: !Sub
-                    - arn:${Rest}
-                    - Rest: !Select
-                        - 1
-                        - !Split
-                          - "arn:"
-                          - !Sub ${EventBus}arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBus}
-                - !Ref AWS::NoValue
-              - !If
-                - HasNotifyTopic
-                - Sid: SendNotices
-                  Effect: Allow
-                  Action: [sns:Publish]
-                  Resource: !Ref NotifyTopicArn
-                - !Ref AWS::NoValue
-              # A template cannot map a list to ARNs, so the condition names the accounts.
-              - !If
-                - HasListedAccounts
-                - Sid: EnterMemberAccounts
-                  Effect: Allow
-                  Action: [sts:AssumeRole]
-                  Resource: !Sub arn:${AWS::Partition}:iam::*:role/${RoleName}
-                  Condition:
-                    StringEquals:
-                      aws:ResourceAccount: !Split [",", !Ref Accounts]
-                - !Ref AWS::NoValue
-              - !If
-                - CoversTheOrganization
-                - Sid: EnterTheOrganizationsAccounts
-                  Effect: Allow
-                  Action: [sts:AssumeRole]
-                  Resource: !Sub arn:${AWS::Partition}:iam::*:role/${RoleName}
-                  Condition:
-                    StringEquals:
-                      aws:ResourceOrgID: ${aws:PrincipalOrgID}
-                - !Ref AWS::NoValue
-              - !If
-                - AuditsTheOrganization
-                - Sid: ListTheAccountsToAudit
-                  Effect: Allow
-                  Action: [organizations:ListAccounts]
-                  Resource: "*"
-                - !Ref AWS::NoValue
-              # These services use the key with their caller's rights. The function cannot call KMS itself.
-              - !If
-                - HasKey
-                - Sid: UseTheKey
-                  Effect: Allow
-                  Action:
-                    - kms:Decrypt
-                    - kms:DescribeKey
-                    - kms:Encrypt
-                    - kms:GenerateDataKey*
-                    - kms:ReEncrypt*
-                  Resource: !Ref KmsKeyArn
-                  Condition:
-                    StringLike:
-                      kms:ViaService: [sqs.*.amazonaws.com, sns.*.amazonaws.com, dynamodb.*.amazonaws.com, logs.*.amazonaws.com]
-                - !Ref AWS::NoValue
-              - Sid: WriteLogs
-                Effect: Allow
-                Action:
-                  - logs:CreateLogStream
-                  - logs:PutLogEvents
-                Resource: !GetAtt LogGroup.Arn
+
+  ReadingPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Lets cluster-sweeper read what clusters leave behind
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # These calls cannot be limited to resources.
+          - Sid: Scan
+            Effect: Allow
+            Action:
+              - ec2:DescribeInstances
+              - ec2:DescribeNetworkInterfaces
+              - ec2:DescribeSecurityGroups
+              - ec2:DescribeSecurityGroupRules
+              - ec2:DescribeVpcEndpointServiceConfigurations
+              - elasticloadbalancing:DescribeLoadBalancers
+              - elasticloadbalancing:DescribeLoadBalancerAttributes
+              - elasticloadbalancing:DescribeTargetGroups
+              - elasticloadbalancing:DescribeTags
+              - elasticloadbalancing:DescribeInstanceHealth
+              - elasticloadbalancing:DescribeTargetHealth
+            Resource: "*"
+          # One list renews the proofs of a whole batch. It cannot be limited to some clusters.
+          - Sid: ListClusters
+            Effect: Allow
+            Action: [eks:ListClusters]
+            Resource: "*"
+          - Sid: ProveTheClusterGone
+            Effect: Allow
+            Action: [eks:DescribeCluster]
+            Resource: !Sub arn:${AWS::Partition}:eks:*:${AWS::AccountId}:cluster/*
+          # Every kind is looked for, and a dry run may name any, so no read depends on AlsoDelete.
+          - Sid: LookForLeftovers
+            Effect: Allow
+            Action:
+              - ec2:DescribeAddresses
+              - ec2:DescribeLaunchTemplates
+              - ec2:DescribeNatGateways
+              - ec2:DescribeSnapshots
+              - ec2:DescribeVolumes
+              - ec2:DescribeVpcEndpoints
+              - iam:ListInstanceProfiles
+              - iam:ListOpenIDConnectProviders
+              - logs:DescribeLogGroups
+            Resource: "*"
+          # Shows termination and stop protection. The call also gives user data, so it is limited to Karpenter's nodes.
+          - Sid: ReadNodesProtection
+            Effect: Allow
+            Action: [ec2:DescribeInstanceAttribute]
+            Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+            Condition:
+              "Null":
+                aws:ResourceTag/karpenter.sh/nodepool: "false"
+          - Sid: ReadOlderNodesProtection
+            Effect: Allow
+            Action: [ec2:DescribeInstanceAttribute]
+            Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+            Condition:
+              "Null":
+                aws:ResourceTag/karpenter.sh/provisioner-name: "false"
+          - Sid: ReadProfiles
+            Effect: Allow
+            Action: [iam:GetInstanceProfile]
+            Resource:
+              - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/karpenter/*
+              - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/*_*
+          - Sid: ReadOidcProviders
+            Effect: Allow
+            Action: [iam:GetOpenIDConnectProvider]
+            Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:oidc-provider/*
+          - Sid: ReadLogGroupsTags
+            Effect: Allow
+            Action: [logs:ListTagsForResource]
+            Resource:
+              - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/eks/*/cluster
+              - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/eks/*/cluster:*
+              - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/containerinsights/*
+          # A delimiter has to be plain text, so these ARNs cannot name the partition.
+          - !If
+            - HasDnsZones
+            - Sid: ReadListedZones
+              Effect: Allow
+              Action: [route53:ListResourceRecordSets]
+              Resource: !Split [",", !Sub ["arn:*:route53:::hostedzone/${Rest}", {Rest: !Join [",arn:*:route53:::hostedzone/", !Split [",", !Ref DnsZones]]}]]
+            - !Ref AWS::NoValue
+
+  # Every right to delete stays in one policy with the deny on the keep tag. An update attaches and detaches policies
+  # one at a time, so a deny in another policy could be missing while the rights were there.
+  DeletingPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: Deletes
+    Properties:
+      Description: Lets cluster-sweeper delete what clusters leave behind, unless it has the keep tag
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # The cluster's name is part of the ownership tag's key, so no condition can require it.
+          - Sid: DeleteLeaks
+            Effect: Allow
+            Action:
+              - elasticloadbalancing:DeleteLoadBalancer
+              - elasticloadbalancing:DeleteTargetGroup
+              - ec2:DeleteNetworkInterface
+              - ec2:DeleteSecurityGroup
+              - ec2:RevokeSecurityGroupIngress
+              - ec2:RevokeSecurityGroupEgress
+            Resource: "*"
+          # Conditions in one statement must all hold, so each of two tags needs a statement.
+          - !If
+            - DeletesInstances
+            - Sid: TerminateKarpentersNodes
+              Effect: Allow
+              Action: [ec2:TerminateInstances]
+              Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+              Condition:
+                "Null":
+                  aws:ResourceTag/karpenter.sh/nodepool: "false"
+            - !Ref AWS::NoValue
+          - !If
+            - DeletesInstances
+            - Sid: TerminateKarpentersOlderNodes
+              Effect: Allow
+              Action: [ec2:TerminateInstances]
+              Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+              Condition:
+                "Null":
+                  aws:ResourceTag/karpenter.sh/provisioner-name: "false"
+            - !Ref AWS::NoValue
+          - !If
+            - DeletesVolumes
+            - Sid: SaveAndDeleteTheDriversVolumes
+              Effect: Allow
+              Action:
+                - ec2:CreateSnapshot
+                - ec2:DeleteVolume
+              Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:volume/*
+              Condition:
+                "Null":
+                  aws:ResourceTag/CSIVolumeName: "false"
+            - !Ref AWS::NoValue
+          - !If
+            - DeletesVolumes
+            - Sid: SaveAndDeleteOlderVolumes
+              Effect: Allow
+              Action:
+                - ec2:CreateSnapshot
+                - ec2:DeleteVolume
+              Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:volume/*
+              Condition:
+                "Null":
+                  aws:ResourceTag/kubernetes.io/created-for/pv/name: "false"
+            - !Ref AWS::NoValue
+          - !If
+            - DeletesVolumes
+            - Sid: TakeOurOwnSnapshots
+              Effect: Allow
+              Action: [ec2:CreateSnapshot]
+              Resource: !Sub arn:${AWS::Partition}:ec2:*::snapshot/*
+              Condition:
+                "Null":
+                  aws:RequestTag/cluster-sweeper/expires: "false"
+            - !Ref AWS::NoValue
+          - !If
+            - DeletesVolumes
+            - Sid: TagOnlyNewSnapshots
+              Effect: Allow
+              Action: [ec2:CreateTags]
+              Resource: !Sub arn:${AWS::Partition}:ec2:*::snapshot/*
+              Condition:
+                StringEquals:
+                  ec2:CreateAction: CreateSnapshot
+            - !Ref AWS::NoValue
+          - !If
+            - DeletesVolumes
+            - Sid: DeleteOurSnapshotsThatExpire
+              Effect: Allow
+              Action: [ec2:DeleteSnapshot]
+              Resource: !Sub arn:${AWS::Partition}:ec2:*::snapshot/*
+              Condition:
+                "Null":
+                  aws:ResourceTag/cluster-sweeper/expires: "false"
+                StringNotEquals:
+                  aws:ResourceTag/cluster-sweeper/expires: never
+            - !Ref AWS::NoValue
+          - !If
+            - DeletesDnsRecords
+            - Sid: DeleteDnsRecords
+              Effect: Allow
+              Action: [route53:ChangeResourceRecordSets]
+              Resource: !Split [",", !Sub ["arn:*:route53:::hostedzone/${Rest}", {Rest: !Join [",arn:*:route53:::hostedzone/", !Split [",", !Ref DnsZones]]}]]
+              Condition:
+                ForAllValues:StringEquals:
+                  route53:ChangeResourceRecordSetsActions: [DELETE]
+                  route53:ChangeResourceRecordSetsRecordTypes: [A, AAAA, CNAME, TXT]
+            - !Ref AWS::NoValue
+          - !If
+            - DeletesLogGroups
+            - Sid: DeleteClustersLogGroups
+              Effect: Allow
+              Action: [logs:DeleteLogGroup]
+              Resource:
+                - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/eks/*/cluster
+                - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/eks/*/cluster:*
+                - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/containerinsights/*
+            - !Ref AWS::NoValue
+          - !If
+            - DeletesOidcProviders
+            - Sid: DeleteEksProviders
+              Effect: Allow
+              Action: [iam:DeleteOpenIDConnectProvider]
+              Resource:
+                - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:oidc-provider/oidc.eks.*/id/*
+                - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:oidc-provider/oidc-eks.*/id/*
+            - !Ref AWS::NoValue
+          - !If
+            - DeletesInstanceProfiles
+            - Sid: DeleteKarpentersProfiles
+              Effect: Allow
+              Action:
+                - iam:RemoveRoleFromInstanceProfile
+                - iam:DeleteInstanceProfile
+              Resource:
+                - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/karpenter/*
+                - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/*_*
+              Condition:
+                "Null":
+                  aws:ResourceTag/karpenter.k8s.aws/ec2nodeclass: "false"
+            - !Ref AWS::NoValue
+          - !If
+            - DeletesLaunchTemplates
+            - Sid: DeleteKarpentersTemplates
+              Effect: Allow
+              Action: [ec2:DeleteLaunchTemplate]
+              Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:launch-template/*
+              Condition:
+                "Null":
+                  aws:ResourceTag/eks:eks-cluster-name: "false"
+            - !Ref AWS::NoValue
+          - !If
+            - DeletesLaunchTemplates
+            - Sid: DeleteKarpentersOlderTemplates
+              Effect: Allow
+              Action: [ec2:DeleteLaunchTemplate]
+              Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:launch-template/*
+              Condition:
+                "Null":
+                  aws:ResourceTag/karpenter.k8s.aws/cluster: "false"
+            - !Ref AWS::NoValue
+          - !If
+            - DeletesGuardDuty
+            - Sid: DeleteGuardDutysEndpoint
+              Effect: Allow
+              Action: [ec2:DeleteVpcEndpoints]
+              Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:vpc-endpoint/*
+              Condition:
+                StringEquals:
+                  aws:ResourceTag/GuardDutyManaged: "true"
+            - !Ref AWS::NoValue
+          # A DNS record has no tags.
+          - Sid: NeverTouchWhatIsKept
+            Effect: Deny
+            Action:
+              - elasticloadbalancing:DeleteLoadBalancer
+              - elasticloadbalancing:DeleteTargetGroup
+              - ec2:DeleteNetworkInterface
+              - ec2:DeleteSecurityGroup
+              - ec2:RevokeSecurityGroupIngress
+              - ec2:RevokeSecurityGroupEgress
+              - ec2:TerminateInstances
+              - ec2:CreateSnapshot
+              - ec2:DeleteVolume
+              - ec2:DeleteSnapshot
+              - ec2:DeleteLaunchTemplate
+              - ec2:DeleteVpcEndpoints
+              - iam:RemoveRoleFromInstanceProfile
+              - iam:DeleteInstanceProfile
+              - iam:DeleteOpenIDConnectProvider
+              - logs:DeleteLogGroup
+            Resource: "*"
+            Condition:
+              "Null":
+                aws:ResourceTag/cluster-sweeper/keep: "false"
+
+  OwnResourcesPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Lets cluster-sweeper use its own queues, journal, logs and key
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # GetQueueAttributes is for Lambda's poller, SendMessage for the hourly retry and the audit.
+          - Sid: ConsumeRequests
+            Effect: Allow
+            Action:
+              - sqs:ReceiveMessage
+              - sqs:DeleteMessage
+              - sqs:GetQueueAttributes
+              - sqs:ChangeMessageVisibility
+              - sqs:SendMessage
+            Resource: !GetAtt RequestQueue.Arn
+          - Sid: FileAndRetryDeadLetters
+            Effect: Allow
+            Action:
+              - sqs:SendMessage
+              - sqs:ReceiveMessage
+              - sqs:DeleteMessage
+              - sqs:ChangeMessageVisibility
+            Resource: !GetAtt DeadLetterQueue.Arn
+          - Sid: QueueAndConsumeAuditTasks
+            Effect: Allow
+            Action:
+              - sqs:ReceiveMessage
+              - sqs:DeleteMessage
+              - sqs:GetQueueAttributes
+              - sqs:ChangeMessageVisibility
+              - sqs:SendMessage
+            Resource: !GetAtt AuditQueue.Arn
+          # No UpdateItem and no DeleteItem. IAM cannot keep PutItem from overwriting, so the code requires a new key.
+          - Sid: AddToTheJournalAndReadIt
+            Effect: Allow
+            Action:
+              - dynamodb:PutItem
+              - dynamodb:Query
+            Resource: !GetAtt JournalTable.Arn
+          - Sid: WriteLogs
+            Effect: Allow
+            Action:
+              - logs:CreateLogStream
+              - logs:PutLogEvents
+            Resource: !GetAtt LogGroup.Arn
+          # These services use the key with their caller's rights.
+          - !If
+            - HasKey
+            - Sid: UseTheKey
+              Effect: Allow
+              Action:
+                - kms:Decrypt
+                - kms:DescribeKey
+                - kms:Encrypt
+                - kms:GenerateDataKey*
+                - kms:ReEncrypt*
+              Resource: !Ref KmsKeyArn
+              Condition:
+                StringLike:
+                  kms:ViaService: [sqs.*.amazonaws.com, sns.*.amazonaws.com, dynamodb.*.amazonaws.com, logs.*.amazonaws.com]
+            - !Ref AWS::NoValue
+          # Lambda decrypts the variables as this role, in a call that need not have kms:ViaService.
+          # The function's own ARN cannot be named, since the function depends on this policy.
+          - !If
+            - HasKey
+            - Sid: DecryptTheVariables
+              Effect: Allow
+              Action: [kms:Decrypt]
+              Resource: !Ref KmsKeyArn
+              Condition:
+                StringLike:
+                  kms:EncryptionContext:aws:lambda:FunctionArn: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:*
+            - !Ref AWS::NoValue
+
+  ReportingPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Lets cluster-sweeper send its reports and notices
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # `cluster-sweeper send --wait` makes a queue of this name for each request.
+          - Sid: ReplyToTheCommandLine
+            Effect: Allow
+            Action: [sqs:SendMessage]
+            Resource: !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:cluster-sweeper-reply-*
+          - !If
+            - HasReplyQueues
+            - Sid: ReplyToListedQueues
+              Effect: Allow
+              Action: [sqs:SendMessage]
+              Resource: !Split [",", !Ref ReplyQueueArns]
+            - !Ref AWS::NoValue
+          # The task's token is the credential: these calls take no resource.
+          - Sid: AnswerTasks
+            Effect: Allow
+            Action:
+              - states:SendTaskSuccess
+              - states:SendTaskFailure
+            Resource: "*"
+          - !If
+            - HasEventBus
+            - Sid: PublishReports
+              Effect: Allow
+              Action: [events:PutEvents]
+              # What follows the first "arn:" is EventBus itself if that is an ARN, else the ARN made for it.
+              Resource: !Sub
+                - arn:${Rest}
+                - Rest: !Select
+                    - 1
+                    - !Split
+                      - "arn:"
+                      - !Sub ${EventBus}arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBus}
+            - !Ref AWS::NoValue
+          - !If
+            - HasNotifyTopic
+            - Sid: SendNotices
+              Effect: Allow
+              Action: [sns:Publish]
+              Resource: !Ref NotifyTopicArn
+            - !Ref AWS::NoValue
+          # A recipient's queue or topic may be under any account's key. SQS and SNS use a key only for a call that this
+          # role may make, and another account's key must also allow the role in its own policy.
+          - !If
+            - HasReplyQueues
+            - Sid: UseTheReplyQueuesKeys
+              Effect: Allow
+              Action:
+                - kms:GenerateDataKey
+                - kms:Decrypt
+              Resource: !Sub arn:${AWS::Partition}:kms:*:*:key/*
+              Condition:
+                StringLike:
+                  kms:ViaService: sqs.*.amazonaws.com
+            - !Ref AWS::NoValue
+          - !If
+            - HasNotifyTopic
+            - Sid: UseTheNoticeTopicsKey
+              Effect: Allow
+              Action:
+                - kms:GenerateDataKey*
+                - kms:Decrypt
+              Resource: !Sub arn:${AWS::Partition}:kms:*:*:key/*
+              Condition:
+                StringLike:
+                  kms:ViaService: sns.*.amazonaws.com
+            - !Ref AWS::NoValue
+
+  OtherAccountsPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: HasOtherAccounts
+    Properties:
+      Description: Lets cluster-sweeper enter the other accounts that it sweeps
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # A template cannot map a list to ARNs, so the condition names the accounts.
+          - !If
+            - HasListedAccounts
+            - Sid: EnterMemberAccounts
+              Effect: Allow
+              Action: [sts:AssumeRole]
+              Resource: !Sub arn:${AWS::Partition}:iam::*:role/${RoleName}
+              Condition:
+                StringEquals:
+                  aws:ResourceAccount: !Split [",", !Ref Accounts]
+            - !Ref AWS::NoValue
+          - !If
+            - CoversTheOrganization
+            - Sid: EnterTheOrganizationsAccounts
+              Effect: Allow
+              Action: [sts:AssumeRole]
+              Resource: !Sub arn:${AWS::Partition}:iam::*:role/${RoleName}
+              Condition:
+                StringEquals:
+                  aws:ResourceOrgID: ${aws:PrincipalOrgID}
+            - !Ref AWS::NoValue
+          - !If
+            - AuditsTheOrganization
+            - Sid: ListTheAccountsToAudit
+              Effect: Allow
+              Action: [organizations:ListAccounts]
+              Resource: "*"
+            - !Ref AWS::NoValue
 
   # Each statement denies its actions where all of its keys are absent. The further kinds' rights are narrow already.
   NarrowingPolicy:
@@ -908,6 +1021,9 @@ Resources:
 
   RequestQueue:
     Type: AWS::SQS::Queue
+    Metadata:
+      Requires: !If [HasKey, !Ref KmsKeyArnMustBeInTheStacksRegion, ""]
+      cfn-lint: {config: {ignore_checks: [W1001]}}
     Properties:
       QueueName: !If [HasQueueNamePrefix, !Sub "${QueueNamePrefix}-requests", !Sub "${AWS::StackName}-requests"]
       SqsManagedSseEnabled: !If [HasKey, false, true]
@@ -1088,6 +1204,45 @@ Resources:
       Targets:
         - Id: requests
           Arn: !GetAtt RequestQueue.Arn
+          DeadLetterConfig:
+            Arn: !GetAtt UndeliveredEventsQueue.Arn
+
+  # Keeps the EKS events that the request queue refused. It is never under KmsKeyArn, since that key's policy is the
+  # likeliest cause. It exists without the trigger too, so that turning the trigger off loses none of them.
+  UndeliveredEventsQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !If [HasQueueNamePrefix, !Sub "${QueueNamePrefix}-undelivered", !Sub "${AWS::StackName}-undelivered"]
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
+  UndeliveredEventsQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref UndeliveredEventsQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: RequireTls
+            Effect: Deny
+            Principal: "*"
+            Action: sqs:*
+            Resource: !GetAtt UndeliveredEventsQueue.Arn
+            Condition:
+              Bool:
+                aws:SecureTransport: "false"
+          - !If
+            - HasEksTrigger
+            - Sid: AllowTheEksRule
+              Effect: Allow
+              Principal:
+                Service: events.amazonaws.com
+              Action: sqs:SendMessage
+              Resource: !GetAtt UndeliveredEventsQueue.Arn
+              Condition:
+                ArnEquals:
+                  aws:SourceArn: !GetAtt EksRule.Arn
+            - !Ref AWS::NoValue
 
   AlarmEmailTopic:
     Type: AWS::SNS::Topic
@@ -1101,6 +1256,9 @@ Resources:
   # Not the dead-letter queue's depth: that stays up for days, and hides the next failure.
   FirstFailuresAlarm:
     Type: AWS::CloudWatch::Alarm
+    Metadata:
+      Requires: !If [HasAlarmTopic, !Ref AlarmTopicArnMustBeInTheStacksRegion, ""]
+      cfn-lint: {config: {ignore_checks: [W1001]}}
     Properties:
       AlarmDescription: !Sub >-
         A request failed for the first time. For the reason, run: cluster-sweeper dlq list --stack ${AWS::StackName}
@@ -1200,6 +1358,27 @@ Resources:
         - !If [HasAlarmTopic, !Ref AlarmTopicArn, !Ref AWS::NoValue]
         - !If [HasAlarmEmail, !Ref AlarmEmailTopic, !Ref AWS::NoValue]
 
+  UndeliveredEventsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: !Sub >-
+        An EKS deletion could not be queued, so its cluster has not been swept. The event and the error are in the queue
+        ${UndeliveredEventsQueue.QueueName}. Fix the cause, and send each event to ${RequestQueue.QueueName}.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions:
+        - Name: QueueName
+          Value: !GetAtt UndeliveredEventsQueue.QueueName
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions:
+        - !If [HasAlarmTopic, !Ref AlarmTopicArn, !Ref AWS::NoValue]
+        - !If [HasAlarmEmail, !Ref AlarmEmailTopic, !Ref AWS::NoValue]
+
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
     Properties:
@@ -1211,7 +1390,7 @@ Resources:
           "widgets": [
             {"type": "alarm", "width": 24, "height": 2, "properties": {
               "title": "Alarms",
-              "alarms": ["${FirstFailuresAlarm.Arn}", "${OldestRequestAlarm.Arn}", "${ReturningRequestAlarm.Arn}", "${OpenSweepAlarm.Arn}", "${FunctionErrorsAlarm.Arn}"]}},
+              "alarms": ["${FirstFailuresAlarm.Arn}", "${OldestRequestAlarm.Arn}", "${ReturningRequestAlarm.Arn}", "${OpenSweepAlarm.Arn}", "${FunctionErrorsAlarm.Arn}", "${UndeliveredEventsAlarm.Arn}"]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {
               "title": "Deliveries by status", "region": "${AWS::Region}", "stat": "Sum", "period": 3600, "stacked": true,
               "metrics": [
@@ -1274,6 +1453,9 @@ Outputs:
   DeadLetterQueueArn:
     Description: For operators' IAM policies
     Value: !GetAtt DeadLetterQueue.Arn
+  UndeliveredEventsQueueUrl:
+    Description: Where the EKS events that could not be queued are kept
+    Value: !Ref UndeliveredEventsQueue
   JournalTableName:
     Description: Where the sweeps are recorded
     Value: !Ref JournalTable

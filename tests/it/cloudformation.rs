@@ -10,6 +10,7 @@ use crate::support::project_file;
 
 pub static TEMPLATE: LazyLock<Value> = LazyLock::new(|| load("template.yaml"));
 pub static MEMBER_ROLE: LazyLock<Value> = LazyLock::new(|| load("member-role.yaml"));
+pub static FORWARDING: LazyLock<Value> = LazyLock::new(|| load("forward-events.yaml"));
 
 /// `!Ref X` becomes `{"!Ref": "X"}`.
 pub fn load(path: &str) -> Value {
@@ -30,22 +31,53 @@ pub struct DeployedTemplate<'a> {
     pub template: &'a Value,
     /// One that is not given has its default.
     pub parameters: Parameters,
+    pub partition: &'a str,
+    pub region: &'a str,
     pub account: &'a str,
 }
 
 impl<'a> DeployedTemplate<'a> {
     pub fn new(template: &'a Value, parameters: Parameters) -> Self {
-        Self { template, parameters, account: ACCOUNT }
+        Self { template, parameters, partition: "aws", region: REGION, account: ACCOUNT }
     }
 
     /// A resource's properties. They are `null` if its condition leaves it out.
     pub fn properties(&self, name: &str) -> Value {
         let resource = &self.template["Resources"][name];
         assert!(resource.is_object(), "there is no resource {name}");
-        match resource["Condition"].as_str() {
-            Some(condition) if !self.holds(condition) => Value::Null,
-            _ => self.resolve(&resource["Properties"]),
+        if self.has(resource) { self.resolve(&resource["Properties"]) } else { Value::Null }
+    }
+
+    fn has(&self, resource: &Value) -> bool {
+        resource["Condition"].as_str().is_none_or(|condition| self.holds(condition))
+    }
+
+    /// The resources that are referred to though their conditions leave them out. CloudFormation refuses a stack with any.
+    pub fn unresolved_dependencies(&self) -> Vec<&'a str> {
+        let template = self.template;
+        let resources = template["Resources"].as_object().unwrap();
+        let referred_to = resources.values().filter(|resource| self.has(resource)).flat_map(|r| self.names_in(r));
+        referred_to.filter(|name| resources.get(*name).is_some_and(|resource| !self.has(resource))).collect()
+    }
+
+    /// What each `!Ref` and `!GetAtt` names, on the branches that are taken.
+    fn names_in(&self, value: &'a Value) -> Vec<&'a str> {
+        if let Some(given) = value.get("!If") {
+            return self.names_in(self.branch(given));
         }
+        if let Some(name) = value.get("!Ref").or(value.get("!GetAtt")).and_then(Value::as_str) {
+            return name.split('.').take(1).collect();
+        }
+        match value {
+            Value::Array(entries) => entries.iter().flat_map(|entry| self.names_in(entry)).collect(),
+            Value::Object(fields) => fields.values().flat_map(|field| self.names_in(field)).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The branch that an `!If` takes.
+    fn branch<'v>(&self, given: &'v Value) -> &'v Value {
+        &given[if self.holds(&as_text(&given[0])) { 1 } else { 2 }]
     }
 
     pub fn holds(&self, condition: &str) -> bool {
@@ -73,7 +105,7 @@ impl<'a> DeployedTemplate<'a> {
         match function {
             "!Ref" | "!GetAtt" => self.reference(&text(given)),
             "!Condition" => json!(self.holds(&text(given))),
-            "!If" => self.resolve(&given[if self.holds(&text(&given[0])) { 1 } else { 2 }]),
+            "!If" => self.resolve(self.branch(given)),
             "!Equals" => json!(text(&given[0]) == text(&given[1])),
             "!Not" => json!(self.resolve(&given[0]) == false),
             "!And" => json!(given.as_array().unwrap().iter().all(|part| self.resolve(part) == true)),
@@ -103,8 +135,8 @@ impl<'a> DeployedTemplate<'a> {
         }
         match name {
             "AWS::NoValue" => Value::Null,
-            "AWS::Partition" => json!("aws"),
-            "AWS::Region" => json!(REGION),
+            "AWS::Partition" => json!(self.partition),
+            "AWS::Region" => json!(self.region),
             "AWS::AccountId" => json!(self.account),
             "AWS::StackName" => json!("cluster-sweeper"),
             "AWS::StackId" => json!(format!("arn:aws:cloudformation:{REGION}:{ACCOUNT}:stack/cluster-sweeper/1a2b-3c")),
@@ -115,16 +147,18 @@ impl<'a> DeployedTemplate<'a> {
 
     pub fn arn_of(&self, name: &str) -> String {
         let resource = &self.template["Resources"][name];
-        let (account, property) = (self.account, |key: &str| as_text(&self.resolve(&resource["Properties"][key])));
-        match resource["Type"].as_str().unwrap() {
-            "AWS::SQS::Queue" => format!("arn:aws:sqs:{REGION}:{account}:{}", property("QueueName")),
-            "AWS::IAM::Role" => format!("arn:aws:iam::{account}:role/{name}"),
-            "AWS::DynamoDB::Table" => format!("arn:aws:dynamodb:{REGION}:{account}:table/{name}"),
-            "AWS::Logs::LogGroup" => {
-                format!("arn:aws:logs:{REGION}:{account}:log-group:{}:*", property("LogGroupName"))
-            }
-            "AWS::Events::Rule" => format!("arn:aws:events:{REGION}:{account}:rule/{name}"),
+        let named_by = |property: &str| {
+            resource["Properties"].get(property).map_or_else(|| name.to_owned(), |given| as_text(&self.resolve(given)))
+        };
+        let (service, path) = match resource["Type"].as_str().unwrap() {
+            "AWS::SQS::Queue" => ("sqs", named_by("QueueName")),
+            "AWS::IAM::Role" => ("iam", format!("role/{name}")),
+            "AWS::DynamoDB::Table" => ("dynamodb", format!("table/{name}")),
+            "AWS::Logs::LogGroup" => ("logs", format!("log-group:{}:*", named_by("LogGroupName"))),
+            "AWS::Events::Rule" => ("events", format!("rule/{name}")),
             unknown => panic!("{unknown}"),
-        }
+        };
+        let region = if service == "iam" { "" } else { self.region };
+        format!("arn:{}:{service}:{region}:{}:{path}", self.partition, self.account)
     }
 }

@@ -6,7 +6,7 @@ use cluster_sweeper::sandbox::setup::request_queue_arn;
 use cluster_sweeper::sandbox::{AUDIT_TASKS, DEAD_LETTERS, REGION, REQUESTS, Type};
 use serde_json::json;
 
-use super::switches::KEY;
+use super::policies::managed_policies;
 use super::*;
 use crate::kinds::{add_every_further_kind, further_kinds_event};
 use crate::support::*;
@@ -26,7 +26,7 @@ fn removed_in(rig: &Rig, account: &str) -> usize {
 
 /// Every change that a whole sweep of every kind makes, as IAM is asked about it.
 async fn every_change() -> Vec<Access> {
-    let rig = Rig::new().set("SWEEPER_DNS_ZONES", ZONE);
+    let rig = Rig::new().set("SWEEPER_DNS_ZONES", ZONE).set("SWEEPER_SNAPSHOT_DAYS", "7");
     let (changes, seen) = std::sync::mpsc::channel();
     rig.world().hook(move |call, world| {
         let is_a_change = crate::template::is_a_sweeps(&call.call) && !is_a_read(&call.call);
@@ -36,7 +36,7 @@ async fn every_change() -> Vec<Access> {
         }
         None
     });
-    rig.add(new(Type::Interface).cluster_tag("c", "owned"));
+    rig.add(new(Type::Interface).described("aws-K8S-i-1").cluster_tag("c", "owned"));
     let egress = new(Type::Rule).under(&rig.c.node_group).using(&rig.c.classic_group);
     rig.add(cluster_sweeper::sandbox::Resource { egress: true, ..egress });
     rig.with(add_every_further_kind);
@@ -49,11 +49,15 @@ async fn every_change() -> Vec<Access> {
     changes
 }
 
-/// The function's role and a member's, with every further kind switched on.
-fn roles(mode: &str) -> [Role; 2] {
+fn with_every_kind<'a>(template: &'a Value, mode: &str) -> DeployedTemplate<'a> {
     let words = Vec::from_iter(Kind::all().filter_map(Kind::word)).join(",");
     let given = [("Mode", mode), ("AlsoDelete", &words), ("DnsZones", ZONE), ("FunctionRoleArn", &function_role_arn())];
-    let role = |template, name| Role::of(&DeployedTemplate::new(template, parameters(&given)), name, &Value::Null);
+    DeployedTemplate::new(template, parameters(&given))
+}
+
+/// The function's role and a member's, with every further kind switched on.
+fn roles(mode: &str) -> [Role; 2] {
+    let role = |template: &Value, name: &str| Role::of(&with_every_kind(template, mode), name, &Value::Null);
     [role(&TEMPLATE, "FunctionRole"), role(&MEMBER_ROLE, "MemberRole")]
 }
 
@@ -66,6 +70,37 @@ async fn report_mode_and_the_keep_tag_deny_every_change_to_either_role() {
             let kept = change.clone().with("aws:ResourceTag/cluster-sweeper/keep", "");
             assert_eq!(deleting.may(&kept), change.action.starts_with("route53:"), "{kept:?}");
         }
+    }
+}
+
+/// An update attaches and detaches a role's policies in no known order, so the role may have any few of them.
+#[tokio::test(start_paused = true)]
+async fn each_policy_that_allows_a_change_denies_it_on_the_keep_tag_by_itself() {
+    let function = Principal::of_iam(&function_role_arn());
+    let documents = managed_policies(&with_every_kind(&TEMPLATE, "delete"), "FunctionRole");
+    let policies = Vec::from_iter(documents.into_iter().map(|document| IamPolicy::of([document])));
+    for change in every_change().await.iter().filter(|change| !change.action.starts_with("route53:")) {
+        let kept = change.clone().with("aws:ResourceTag/cluster-sweeper/keep", "");
+        let allowing = policies.iter().filter(|policy| policy.decide(&function, change) == Decision::Allow);
+        let if_kept = Vec::from_iter(allowing.map(|policy| policy.decide(&function, &kept)));
+        assert_eq!(if_kept, [Decision::Deny], "{change:?}");
+    }
+}
+
+#[test]
+fn either_role_may_take_a_snapshot_that_never_expires_but_not_delete_it_or_change_its_tag() {
+    let on_a_snapshot = |action: &str, key: &str, expires: &str| {
+        let access = Access::new(action, &format!("arn:aws:ec2:{REGION}::snapshot/snap-1"));
+        access.with(&format!("aws:{key}/cluster-sweeper/expires"), expires)
+    };
+    let date = "2025-01-01T00:00:00Z";
+    for role in roles("delete") {
+        let tagging = on_a_snapshot("ec2:CreateTags", "RequestTag", "never");
+        assert!(role.may(&on_a_snapshot("ec2:CreateSnapshot", "RequestTag", "never")));
+        assert!(role.may(&tagging.with("ec2:CreateAction", "CreateSnapshot")));
+        assert!(role.may(&on_a_snapshot("ec2:DeleteSnapshot", "ResourceTag", date)));
+        assert!(!role.may(&on_a_snapshot("ec2:DeleteSnapshot", "ResourceTag", "never")));
+        assert!(!role.may(&on_a_snapshot("ec2:CreateTags", "RequestTag", date)));
     }
 }
 
@@ -178,17 +213,4 @@ fn the_queues_take_messages_from_their_senders_alone() {
         let without_tls = send_to(REQUESTS).with("aws:SecureTransport", false);
         assert_eq!(queue_policies(&stack("")).decide(&principal, &without_tls), Deny);
     }
-}
-
-#[test]
-fn the_function_can_use_the_key_only_through_the_services_that_store_its_data() {
-    let role =
-        Role::of(&DeployedTemplate::new(&TEMPLATE, parameters(&[("KmsKeyArn", KEY)])), "FunctionRole", &Value::Null);
-    let through = |service: &str| {
-        Access::new("kms:Decrypt", KEY).with("kms:ViaService", format!("{service}.{REGION}.amazonaws.com"))
-    };
-    assert_eq!(
-        [through("logs"), through("s3"), Access::new("kms:Decrypt", KEY)].map(|access| role.may(&access)),
-        [true, false, false]
-    );
 }

@@ -2,14 +2,16 @@
 
 mod access;
 mod denials;
+mod keys;
 mod policies;
+mod sizes;
 mod switches;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use cluster_sweeper::sandbox::setup::function_role_arn;
-use cluster_sweeper::sandbox::{ACCOUNT, Request, Sandbox, Signer, Variables, World};
+use cluster_sweeper::sandbox::{ACCOUNT, REPLIES, Request, Sandbox, Signer, Variables, World};
 use iam_rs::Decision;
 use serde_json::Value;
 
@@ -31,6 +33,8 @@ struct Judge {
     main: Parameters,
     member: Parameters,
     boundary: Value,
+    /// The key of the reply queue and the notices' topic, if they have one of their own.
+    recipients_key: Option<String>,
     /// The function's variables at its last call, and what is deployed for them.
     variables: Arc<Variables>,
     deployment: Option<Deployment>,
@@ -67,6 +71,10 @@ impl Iam {
     /// Sets the policy that `PermissionsBoundaryArn` stands for.
     pub fn set_boundary(&self, document: Value) {
         self.redeploy(|judge| judge.boundary = document);
+    }
+
+    pub fn encrypt_recipients_with(&self, key: &str) {
+        self.redeploy(|judge| judge.recipients_key = Some(key.into()));
     }
 
     fn redeploy(&self, change: impl FnOnce(&mut Judge)) {
@@ -107,7 +115,7 @@ impl Judge {
             Signer::Person => None,
             Signer::Function(_) => {
                 let mut needed = accesses(request, world);
-                needed.extend(deployment.uses_of_the_key(request));
+                needed.extend(deployment.uses_of_keys(request, self.recipients_key.as_ref()));
                 needed.into_iter().find(|access| !deployment.allows_the_function(request, access, &self.boundary))
             }
         };
@@ -159,18 +167,20 @@ impl Deployment {
     }
 
     fn member(&mut self, account: &str, boundary: &Value) -> &Role {
-        let stack = DeployedTemplate { template: &MEMBER_ROLE, parameters: self.member_parameters.clone(), account };
+        let stack = DeployedTemplate { account, ..DeployedTemplate::new(&MEMBER_ROLE, self.member_parameters.clone()) };
         self.members.entry(account.into()).or_insert_with(|| Role::of(&stack, "MemberRole", boundary))
     }
 
     /// What SQS, SNS and DynamoDB ask of KMS on their caller's behalf.
-    fn uses_of_the_key(&self, request: &Request) -> Vec<Access> {
+    fn uses_of_keys(&self, request: &Request, recipients_key: Option<&String>) -> Vec<Access> {
         let actions: &[&str] = match &*request.call {
             "sqs:SendMessage" | "sqs:SendMessageBatch" | "sns:Publish" => &["kms:GenerateDataKey", "kms:Decrypt"],
             "sqs:ReceiveMessage" | "dynamodb:PutItem" | "dynamodb:Query" => &["kms:Decrypt"],
             _ => &[],
         };
-        let Some(key) = self.key.as_ref().filter(|_| request.account == ACCOUNT) else { return Vec::new() };
+        let recipients_key = recipients_key.filter(|_| &*request.call == "sns:Publish" || request.queue() == REPLIES);
+        let own_key = self.key.as_ref().filter(|_| request.account == ACCOUNT);
+        let Some(key) = recipients_key.or(own_key) else { return Vec::new() };
         let service = format!("{}.{}.amazonaws.com", request.call.split(':').next().unwrap(), request.region);
         actions.iter().map(|action| Access::new(action, key).with("kms:ViaService", &*service)).collect()
     }

@@ -64,11 +64,9 @@ impl Role {
     /// `boundary` is the document that the role's `PermissionsBoundary` stands for, if it has one.
     pub fn of(stack: &DeployedTemplate, name: &str, boundary: &Value) -> Self {
         let role = stack.properties(name);
-        let list = |property: &str| role[property].as_array().cloned().unwrap_or_default();
-        let managed = list("ManagedPolicyArns").into_iter().map(|policy| stack.properties(&as_text(&policy)));
-        let documents = list("Policies").into_iter().chain(managed).map(|mut policy| policy["PolicyDocument"].take());
+        let documents = [inline_policies(stack, name), managed_policies(stack, name)].concat();
         let mut principal = Principal::of_iam(&stack.arn_of(name));
-        for tag in list("Tags") {
+        for tag in entries(&role["Tags"]) {
             principal.context[format!("aws:PrincipalTag/{}", as_text(&tag["Key"]))] = tag["Value"].clone();
         }
         Self {
@@ -89,7 +87,23 @@ impl Role {
     }
 }
 
-/// The policies of all the stack's queues.
+fn entries(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// The documents of a role's inline policies.
+pub fn inline_policies(stack: &DeployedTemplate, role: &str) -> Vec<Value> {
+    let role = stack.properties(role);
+    entries(&role["Policies"]).map(|policy| policy["PolicyDocument"].clone()).collect()
+}
+
+/// The documents of the managed policies that are attached to a role.
+pub fn managed_policies(stack: &DeployedTemplate, role: &str) -> Vec<Value> {
+    let role = stack.properties(role);
+    entries(&role["ManagedPolicyArns"]).map(|name| stack.properties(&as_text(name))["PolicyDocument"].take()).collect()
+}
+
+/// The policies of the queues that the function uses.
 pub fn queue_policies(stack: &DeployedTemplate) -> IamPolicy {
     let names = ["RequestQueuePolicy", "DeadLetterQueuePolicy", "AuditQueuePolicy"];
     IamPolicy::of(names.map(|name| stack.properties(name)["PolicyDocument"].take()))

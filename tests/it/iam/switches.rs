@@ -7,16 +7,15 @@ use cluster_sweeper::sandbox::scenarios::ZONE;
 use cluster_sweeper::sandbox::{Fault, REGION, Resource, Type};
 use serde_json::{Value, json};
 
+use super::keys::KEY;
 use super::*;
+use crate::cloudformation::FORWARDING;
 use crate::kinds::{add_every_further_kind, further_kinds_event};
 use crate::support::*;
 use crate::template::every_call;
 
-pub const KEY: &str = "arn:aws:kms:us-east-1:123456789012:key/1234abcd";
-const BOUNDARY: (&str, &str) = ("PermissionsBoundaryArn", "arn:aws:iam::123456789012:policy/boundary");
+pub const BOUNDARY: (&str, &str) = ("PermissionsBoundaryArn", "arn:aws:iam::123456789012:policy/boundary");
 const NARROW: (&str, &str) = ("NarrowPolicy", "true");
-/// The bytes by which the three queues' URLs and the table's name outgrow the logical ids that stand for them here.
-const ROOM_FOR_DEPLOYED_NAMES: usize = 4 * 80;
 
 #[tokio::test(start_paused = true)]
 async fn every_call_is_allowed_in_both_modes_with_senders_and_a_key() {
@@ -80,7 +79,7 @@ async fn the_narrow_policy_allows_what_has_a_controllers_key_and_gives_up_the_re
 
 #[tokio::test(start_paused = true)]
 async fn the_narrow_policy_leaves_the_further_kinds_as_they_are() {
-    let rig = Rig::new().set("SWEEPER_DNS_ZONES", ZONE);
+    let rig = Rig::new().set("SWEEPER_DNS_ZONES", ZONE).set("SWEEPER_SNAPSHOT_DAYS", "7");
     rig.iam.deploy(&[NARROW]);
     let leaks = rig.with(add_every_further_kind);
     assert_eq!(rig.sweep(further_kinds_event()).await["status"], "clean");
@@ -143,40 +142,31 @@ async fn a_permissions_boundary_limits_either_role() {
 }
 
 #[test]
-fn the_key_covers_all_that_the_stack_stores() {
-    let stack = DeployedTemplate::new(&TEMPLATE, parameters(&[("KmsKeyArn", KEY), ("AlarmEmail", "a@example.com")]));
-    let stores = ["Serverless::Function", "SQS::Queue", "DynamoDB::Table", "Logs::LogGroup", "SNS::Topic"];
-    for (name, resource) in TEMPLATE["Resources"].as_object().unwrap() {
-        if stores.iter().any(|store| as_text(&resource["Type"]).ends_with(store)) {
-            let properties = stack.properties(name);
-            assert!(properties.to_string().contains(KEY) && properties["SqsManagedSseEnabled"] != true, "{name}");
-        }
-    }
-}
+fn an_event_that_a_rule_cannot_deliver_is_kept_and_sets_off_an_alarm() {
+    let topic = format!("arn:aws:sns:{REGION}:{ACCOUNT}:alarms");
+    let bus = format!("arn:aws:events:{REGION}:{MEMBER}:event-bus/default");
+    let given = parameters(&[
+        ("EksTrigger", "true"),
+        ("SweeperBusArn", &bus),
+        ("AlarmTopicArn", &topic),
+        ("AlarmEmail", "a@example.com"),
+    ]);
+    for (template, rule) in [(&*TEMPLATE, "EksRule"), (&*FORWARDING, "ForwardingRule")] {
+        let stack = DeployedTemplate::new(template, given.clone());
+        let queue = stack.arn_of("UndeliveredEventsQueue");
+        assert_eq!(stack.properties(rule)["Targets"][0]["DeadLetterConfig"]["Arn"], queue, "{rule}");
 
-#[test]
-fn the_policies_and_the_variables_fit_with_as_many_accounts_as_the_manual_says() {
-    let words = Vec::from_iter(std::collections::BTreeSet::from_iter(Kind::all().filter_map(Kind::word))).join(",");
-    let zones = ["Z0123456789ABCDEFGHIJ"; 10].join(",");
-    for (accounts, words, zones) in [(25, &*words, &*zones), (200, "", "")] {
-        let given = parameters(&[
-            ("Mode", "delete"),
-            ("AlsoDelete", words),
-            ("DnsZones", zones),
-            ("Accounts", &vec![MEMBER; accounts].join(",")),
-            ("RoleName", "cluster-sweeper-member"),
-            ("Audit", "true"),
-            ("EventBus", "reports"),
-            ("NotifyTopicArn", TOPIC),
-            ("ReplyQueueArns", "arn:aws:sqs:us-east-1:123456789012:replies"),
-            ("KmsKeyArn", "arn:aws:kms:us-east-1:123456789012:key/1234abcd-12ab-34cd-56ef-1234567890ab"),
-            NARROW,
-        ]);
-        let stack = DeployedTemplate::new(&TEMPLATE, given);
-        let inline = stack.properties("FunctionRole")["Policies"][0]["PolicyDocument"].to_string().len();
-        let managed = stack.properties("NarrowingPolicy")["PolicyDocument"].to_string().len();
-        assert!(inline <= 10_240 && managed <= 6_144, "{inline} and {managed} characters");
-        let variables = stack.properties("Function")["Environment"]["Variables"].to_string().len();
-        assert!(variables + ROOM_FOR_DEPLOYED_NAMES <= 4_096, "{variables} bytes of variables");
+        let policy = IamPolicy::of([stack.properties("UndeliveredEventsQueuePolicy")["PolicyDocument"].take()]);
+        let decisions = [stack.arn_of(rule), format!("{}-another", stack.arn_of(rule))].map(|source| {
+            let eventbridge = Principal::of_service("events.amazonaws.com", &source);
+            policy.decide(&eventbridge, &Access::new("sqs:SendMessage", &queue))
+        });
+        assert_eq!(decisions, [Decision::Allow, Decision::NotApplicable], "{rule}");
+
+        let alarm = stack.properties("UndeliveredEventsAlarm");
+        assert_eq!(alarm["Dimensions"][0]["Value"], "UndeliveredEventsQueue.QueueName");
+        assert_eq!(alarm["MetricName"], "ApproximateNumberOfMessagesVisible");
+        assert_eq!(alarm["Threshold"], 0);
+        assert_eq!(alarm["AlarmActions"], json!([topic, "AlarmEmailTopic"]));
     }
 }
