@@ -2,7 +2,10 @@
 
 locals {
   function_zip = coalesce(var.function_zip, "${path.module}/../function.zip")
-  bucket       = var.bucket != "" ? var.bucket : aws_s3_bucket.artifacts[0].id
+
+  # A count must be known in the plan. A string never equals false, so this is known even if the bucket's name is not.
+  makes_a_bucket = var.bucket == false
+  bucket         = local.makes_a_bucket ? aws_s3_bucket.artifacts[0].id : var.bucket
 
   # This is all that `sam package` would change in the template.
   template = replace(
@@ -13,7 +16,7 @@ locals {
 }
 
 resource "aws_s3_bucket" "artifacts" {
-  count = var.bucket == "" ? 1 : 0
+  count = local.makes_a_bucket ? 1 : 0
 
   bucket_prefix = "cluster-sweeper-"
   tags          = var.tags
@@ -67,7 +70,9 @@ resource "aws_cloudformation_stack" "sweeper" {
   capabilities = ["CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"]
   tags         = var.tags
 
-  parameters = {
+  # The provider ignores a parameter that changes to "", and so would keep a right that you had taken away.
+  # One that is null is left out, and goes back to the template's default.
+  parameters = { for name, value in {
     Mode                   = var.mode
     Clusters               = join(",", var.clusters)
     ProtectedClusters      = join(",", var.protected_clusters)
@@ -103,5 +108,18 @@ resource "aws_cloudformation_stack" "sweeper" {
     LogGroupName           = var.log_group_name
     QueueNamePrefix        = var.queue_name_prefix
     Architecture           = var.architecture
+  } : name => value == "" ? null : value }
+
+  # The template refuses these too, but only in the apply.
+  lifecycle {
+    precondition {
+      condition     = var.alarm_topic_arn == "" || strcontains(var.alarm_topic_arn, ":${data.aws_region.current.region}:")
+      error_message = "alarm_topic_arn must be in ${data.aws_region.current.region}, the stack's region."
+    }
+
+    precondition {
+      condition     = var.kms_key_arn == "" || strcontains(var.kms_key_arn, ":${data.aws_region.current.region}:")
+      error_message = "kms_key_arn must be in ${data.aws_region.current.region}, the stack's region."
+    }
   }
 }

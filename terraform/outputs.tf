@@ -23,6 +23,11 @@ output "dead_letter_queue_arn" {
   value       = aws_cloudformation_stack.sweeper.outputs["DeadLetterQueueArn"]
 }
 
+output "undelivered_events_queue_url" {
+  description = "Where the EKS events that could not be queued are kept."
+  value       = aws_cloudformation_stack.sweeper.outputs["UndeliveredEventsQueueUrl"]
+}
+
 output "journal_table_name" {
   description = "Where the sweeps are recorded."
   value       = aws_cloudformation_stack.sweeper.outputs["JournalTableName"]

@@ -13,10 +13,15 @@ variable "function_zip" {
 }
 
 variable "bucket" {
-  description = "An S3 bucket in the stack's region, for the zip and the template. If empty, the module makes one."
-  type        = string
-  default     = ""
+  description = "The name of an S3 bucket in the stack's region, for the zip and the template. Without it, the module makes one."
+  type        = any
+  default     = false
   nullable    = false
+
+  validation {
+    condition     = var.bucket == false || can(regex("^[a-zA-Z0-9._-]{3,}$", var.bucket)) && var.bucket != true
+    error_message = "bucket must be a bucket's name. To have the module make one, leave it out or give null."
+  }
 }
 
 variable "tags" {
@@ -40,6 +45,12 @@ variable "clusters" {
   type        = list(string)
   default     = ["*"]
   nullable    = false
+
+  # An empty parameter goes back to its default, which here would allow every name.
+  validation {
+    condition     = join(",", var.clusters) != ""
+    error_message = "clusters needs at least one pattern."
+  }
 }
 
 variable "protected_clusters" {
@@ -78,10 +89,9 @@ variable "dns_zones" {
 }
 
 variable "snapshot_days" {
-  description = "For how long a deleted volume's snapshot is kept. With 0, none is taken."
+  description = "After how many days a deleted volume's snapshot expires. If null, it never does. With 0, none is taken."
   type        = number
-  default     = 7
-  nullable    = false
+  default     = null
 }
 
 variable "eks_trigger" {
@@ -127,7 +137,7 @@ variable "event_bus" {
 }
 
 variable "accounts" {
-  description = "Ids of the other accounts that may be swept, or the one word organization."
+  description = "Ids of up to 200 other accounts that may be swept, or the one word organization."
   type        = list(string)
   default     = []
   nullable    = false
@@ -155,14 +165,14 @@ variable "narrow_policy" {
 }
 
 variable "permissions_boundary_arn" {
-  description = "A managed policy that limits the function's role."
+  description = "A managed policy that limits the function's role. It must allow kms:Decrypt, for the function's variables."
   type        = string
   default     = ""
   nullable    = false
 }
 
 variable "kms_key_arn" {
-  description = "A customer-managed key for all that the stack stores."
+  description = "A customer-managed key in the stack's region, for the requests, the journal, the logs and the function's variables."
   type        = string
   default     = ""
   nullable    = false
@@ -211,7 +221,7 @@ variable "paused" {
 }
 
 variable "alarm_topic_arn" {
-  description = "An SNS topic that receives the alarms."
+  description = "An SNS topic in the stack's region that receives the alarms."
   type        = string
   default     = ""
   nullable    = false

@@ -1,6 +1,7 @@
 """The Terraform modules: linted, validated, and then applied from a release to ministack and destroyed."""
 
 import json
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -21,7 +22,7 @@ from .queues import Queue
 from .release import unpacked_release
 from .seed import Vpc
 from .stand_ins import ministack, moto
-from .workspace import ROOT, Workspace
+from .workspace import ACCOUNT, REGION, ROOT, Workspace
 
 CONFIGURATION = Path(__file__).with_name("applied.tf")
 # Terraform and OpenTofu look for the same provider under different hosts.
@@ -35,6 +36,11 @@ class Tool:
 
     def __call__(self, folder: Path, *arguments: str) -> str:
         return run_command([self.program, *arguments, "-no-color"], env=self.env, cwd=folder).stdout
+
+    def error(self, folder: Path, *arguments: str) -> str:
+        """Runs a command that must fail, and returns its message on one line."""
+        failed = run_command([self.program, *arguments, "-no-color"], exits=1, env=self.env, cwd=folder)
+        return " ".join(failed.stderr.split())
 
 
 def run(workspace: Workspace) -> None:
@@ -66,6 +72,9 @@ def run(workspace: Workspace) -> None:
         (folder / "terraform.tfvars.json").write_text(json.dumps(variables))
         terraform = Tool(tools / "bin/terraform", env | cloud.env)
         terraform(folder, "init")
+        _check_the_plans(terraform, folder)
+        # The second apply takes these away, so the defaults below also show that a parameter can be cleared.
+        terraform(folder, "apply", "-auto-approve", "-var=snapshot_days=30", '-var=also_delete=["volume"]')
         expect_in("terraform apply", terraform(folder, "apply", "-auto-approve"), "Apply complete")
         expect_in("a second plan has nothing to do", terraform(folder, "plan"), "No changes")
         _check_the_defaults(cloud, "cluster-sweeper", "template.yaml", {"Mode"})
@@ -84,6 +93,24 @@ def run(workspace: Workspace) -> None:
         )
         left = cloud.sqs.list_queues().get("QueueUrls", []), cloud.s3.list_buckets()["Buckets"]
         expect("no queue and no bucket is left", left, ([], []))
+
+
+def _check_the_plans(terraform: Tool, folder: Path) -> None:
+    """Plans, before anything exists, with values that are not applied."""
+    plan = terraform(folder, "plan", "-var=gives_a_new_bucket=true", "-var=snapshot_days=0")
+    buckets = re.findall(r"# (\S*aws_s3_bucket\.\S+) will be created", plan)
+    expect("a bucket that the same apply makes can be given", buckets, ["aws_s3_bucket.given[0]"])
+    expect_in("snapshot_days = 0 is not taken for none", " ".join(plan.split()), '"SnapshotDays" = "0"')
+    error = terraform.error(folder, "plan", "-var=clusters=[]")
+    expect_in("no clusters is not taken for all", error, "clusters needs at least one pattern")
+
+    for variable, arn in (
+        ("alarm_topic_arn", f"arn:aws:sns:{{}}:{ACCOUNT}:alarms"),
+        ("kms_key_arn", f"arn:aws:kms:{{}}:{ACCOUNT}:key/1234abcd"),
+    ):
+        terraform(folder, "plan", f"-var={variable}={arn.format(REGION)}")
+        error = terraform.error(folder, "plan", f"-var={variable}={arn.format('eu-west-1')}")
+        expect_in(f"a plan refuses {variable} in another region", error, f"{variable} must be in {REGION}")
 
 
 @contextmanager

@@ -1,4 +1,11 @@
 # One stack in the management account or a delegated administrator's, and one of the accounts that it sweeps.
+# The audit reads every account of the organisation, so repeat the module "member" for each but the stack's own.
+# With the stack in a delegated administrator's account, that includes the management account.
+
+variable "alarm_email" {
+  description = "An address that receives the alarms."
+  type        = string
+}
 
 variable "member_admin_role_arn" {
   description = "A role in the member account with which Terraform may create stacks and roles."
@@ -10,6 +17,12 @@ locals {
   mode      = "report"
   regions   = ["us-east-1", "eu-west-1"]
   role_name = "cluster-sweeper-member"
+
+  forwarding = {
+    sweeper_bus_arn = data.aws_cloudwatch_event_bus.default.arn
+    regions         = local.regions
+    alarm_email     = var.alarm_email
+  }
 }
 
 provider "aws" {
@@ -34,6 +47,7 @@ module "sweeper" {
   accounts    = ["organization"]
   role_name   = local.role_name
   regions     = local.regions
+  alarm_email = var.alarm_email
 }
 
 data "aws_organizations_organization" "current" {}
@@ -60,7 +74,7 @@ module "member" {
   function_role_arn = module.sweeper.function_role_arn
   mode              = local.mode
   role_name         = local.role_name
-  forwarding        = { sweeper_bus_arn = data.aws_cloudwatch_event_bus.default.arn, regions = local.regions }
+  forwarding        = local.forwarding
 }
 
 module "own_regions" {
@@ -68,5 +82,5 @@ module "own_regions" {
 
   create_role       = false
   function_role_arn = module.sweeper.function_role_arn
-  forwarding        = { sweeper_bus_arn = data.aws_cloudwatch_event_bus.default.arn, regions = local.regions }
+  forwarding        = local.forwarding
 }

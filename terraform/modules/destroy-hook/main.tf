@@ -10,10 +10,9 @@ locals {
   ]
   with_own_credentials = ["clean", "--yes", "--region", var.region]
 
-  # The scope is controllers, because modules put the cluster's owned tag on groups that Terraform manages.
   arguments = concat(
     var.stack_name != "" ? local.through_the_stack : local.with_own_credentials,
-    ["--account", var.account_id, "--vpc", var.vpc_id, "--scope", "controllers", "--timeout", var.timeout],
+    ["--account", var.account_id, "--vpc", var.vpc_id, "--timeout", var.timeout],
     [for kind in var.also_delete : "--also-delete=${kind}"],
     var.extra_arguments,
   )

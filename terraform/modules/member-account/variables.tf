@@ -13,10 +13,18 @@ variable "create_role" {
 }
 
 variable "forwarding" {
-  description = "Forward EKS's deletions from these regions to the default bus of the sweeper's account and region."
-  type        = object({ sweeper_bus_arn = string, regions = set(string) })
-  default     = { sweeper_bus_arn = "", regions = [] }
-  nullable    = false
+  description = <<-TEXT
+    Forward EKS's deletions from these regions to the default bus of the sweeper's account and region.
+    If one cannot be forwarded, an alarm tells alarm_email, and the topic that alarm_topic_arns gives for its region.
+  TEXT
+  type = object({
+    sweeper_bus_arn  = string
+    regions          = set(string)
+    alarm_email      = optional(string, "")
+    alarm_topic_arns = optional(map(string), {})
+  })
+  default  = { sweeper_bus_arn = "", regions = [] }
+  nullable = false
 }
 
 variable "tags" {
