@@ -1,36 +1,94 @@
-# Destroys a pull request's preview cluster when the pull request is closed. Copy it to .github/workflows/.
+# Destroys the preview clusters of closed pull requests. Copy it to .github/workflows/.
 # It has been checked with actionlint, and has not run on GitHub. recipes.md says what it needs.
-name: Tear down the preview cluster
+name: Tear down preview clusters
 
-# Unlike pull_request, this also runs for a pull request that has a conflict, and checks out the default branch.
-# Never check out the pull request's own head here.
+# GitHub sends no pull_request event for a pull request that has a conflict, so the schedule catches those.
+# It also repeats a destroy that has failed.
 on:
-  pull_request_target:
+  pull_request:
     types: [closed]
+  schedule:
+    - cron: "17 */6 * * *"
+  workflow_dispatch:
 
 permissions: {}
 
-# Give the workflow that creates the cluster the same group, so that the two never overlap.
-concurrency:
-  group: preview-${{ github.event.number }}
-  cancel-in-progress: false
+env:
+  GH_REPO: ${{ github.repository }}
 
 jobs:
-  destroy:
+  find:
     # A fork's pull request never had a cluster.
-    if: github.event.pull_request.head.repo.full_name == github.repository
+    if: github.event_name != 'pull_request' || github.event.pull_request.head.repo.full_name == github.repository
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    environment: preview
+    permissions:
+      contents: read
+      id-token: write
+      pull-requests: read
+    outputs:
+      numbers: ${{ steps.closed.outputs.numbers }}
+    steps:
+      # Both jobs take the default branch's configuration, and never a pull request's own.
+      - uses: actions/checkout@v5
+        with:
+          ref: ${{ github.event.repository.default_branch }}
+          persist-credentials: false
+
+      - uses: hashicorp/setup-terraform@v3
+        with:
+          terraform_wrapper: false
+
+      - uses: aws-actions/configure-aws-credentials@v5
+        with:
+          role-to-assume: ${{ vars.TEARDOWN_ROLE_ARN }}
+          aws-region: ${{ vars.AWS_REGION }}
+
+      - name: List the closed pull requests that still have a workspace
+        id: closed
+        working-directory: preview
+        shell: bash
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          terraform init -input=false
+          numbers=$(terraform workspace list | sed -nE 's/^[* ]*preview-([0-9]+)$/\1/p')
+          closed=()
+          for number in $numbers; do
+            case $(gh pr view "$number" --json state --jq .state) in
+              CLOSED | MERGED) closed+=("$number") ;;
+              OPEN) ;;
+              *) echo "::warning::Pull request $number could not be read, so its cluster stays." ;;
+            esac
+          done
+          echo "numbers=$(jq --null-input --compact-output '$ARGS.positional' --args "${closed[@]}")" >> "$GITHUB_OUTPUT"
+
+  destroy:
+    needs: find
+    if: needs.find.outputs.numbers != '[]'
+    strategy:
+      fail-fast: false
+      matrix:
+        number: ${{ fromJSON(needs.find.outputs.numbers) }}
+    # Give the workflow that creates the cluster the same group, so that the two never overlap.
+    concurrency:
+      group: preview-${{ matrix.number }}
+      cancel-in-progress: false
     runs-on: ubuntu-24.04
     timeout-minutes: 120
     environment: preview
     permissions:
       contents: read
       id-token: write
+      pull-requests: read
     env:
       # The name comes from the number. A branch's name or a title is text that anyone can choose.
-      TF_VAR_cluster_name: preview-${{ github.event.number }}
+      TF_VAR_cluster_name: preview-${{ matrix.number }}
     steps:
       - uses: actions/checkout@v5
         with:
+          ref: ${{ github.event.repository.default_branch }}
           persist-credentials: false
 
       - name: Install cluster-sweeper
@@ -46,6 +104,8 @@ jobs:
           echo "$PWD/sweeper" >> "$GITHUB_PATH"
 
       - uses: hashicorp/setup-terraform@v3
+        with:
+          terraform_wrapper: false
 
       - uses: aws-actions/configure-aws-credentials@v5
         with:
@@ -57,7 +117,19 @@ jobs:
       # The configuration has the destroy hook, which sweeps between the cluster and its VPC.
       - name: Destroy the cluster, sweep, and destroy the VPC
         working-directory: preview
+        shell: bash
+        env:
+          GH_TOKEN: ${{ github.token }}
+          NUMBER: ${{ matrix.number }}
         run: |
           terraform init -input=false
+          # While this job waited for its turn, the pull request may have been reopened, or another run may have finished.
+          state=$(gh pr view "$NUMBER" --json state --jq .state)
+          workspaces=$(terraform workspace list)
+          if [[ $state == OPEN ]] || ! grep --quiet --line-regexp "[* ]*$TF_VAR_cluster_name" <<< "$workspaces"; then
+            exit 0
+          fi
           terraform workspace select "$TF_VAR_cluster_name"
           terraform destroy -auto-approve -input=false
+          terraform workspace select default
+          terraform workspace delete "$TF_VAR_cluster_name"

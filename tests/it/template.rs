@@ -1,29 +1,42 @@
 //! The templates, against the code.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc;
 
 use cluster_sweeper::Kind;
 use cluster_sweeper::sandbox::scenarios::ZONE;
-use cluster_sweeper::sandbox::{AUDIT_TASKS, DEAD_LETTERS, Fault, REQUESTS, Sandbox, Stack, Type};
+use cluster_sweeper::sandbox::{ACCOUNT, AUDIT_TASKS, DEAD_LETTERS, Fault, REGION, REQUESTS, Sandbox, Stack, Type};
 use cluster_sweeper::settings::VARIABLES;
 use serde_json::{Value, json};
 
-use crate::cloudformation::load;
+use crate::cloudformation::{DeployedTemplate, FORWARDING, TEMPLATE, load, parameters};
 use crate::kinds::{FURTHER, add_every_further_kind, further_kinds_event};
 use crate::support::*;
 
-/// Each statement of the template's role, with its condition.
+/// Each statement of the template's inline and managed policies, with its own condition or else its policy's.
 fn statements(template: &Value) -> Vec<(Option<&str>, &Value)> {
-    let role = template["Resources"].as_object().unwrap().values().find(|r| r["Type"] == "AWS::IAM::Role").unwrap();
-    let statements = role["Properties"]["Policies"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .flat_map(|p| p["PolicyDocument"]["Statement"].as_array().unwrap());
+    let mut statements = Vec::new();
+    for resource in template["Resources"].as_object().unwrap().values() {
+        let properties = &resource["Properties"];
+        let policies = match resource["Type"].as_str().unwrap() {
+            "AWS::IAM::Role" => properties["Policies"].as_array().map(Vec::as_slice).unwrap_or_default(),
+            "AWS::IAM::ManagedPolicy" => std::slice::from_ref(properties),
+            _ => continue,
+        };
+        for statement in policies.iter().flat_map(|policy| policy["PolicyDocument"]["Statement"].as_array().unwrap()) {
+            statements.push(match statement.get("!If") {
+                Some(branches) => (branches[0].as_str(), &branches[1]),
+                None => (resource["Condition"].as_str(), statement),
+            });
+        }
+    }
     statements
-        .map(|statement| statement.get("!If").map_or((None, statement), |branch| (branch[0].as_str(), &branch[1])))
-        .collect()
+}
+
+/// The statements about the swept account, by their ids.
+fn sweeping_statements(template: &Value) -> BTreeMap<&str, (Option<&str>, &Value)> {
+    let sweeping = statements(template).into_iter().filter(|(_, s)| is_a_sweeps(s["Action"][0].as_str().unwrap()));
+    sweeping.map(|(condition, statement)| (statement["Sid"].as_str().unwrap(), (condition, statement))).collect()
 }
 
 pub fn actions(template: &Value, effect: &str, pick: impl Fn(Option<&str>, &Value) -> bool) -> BTreeSet<String> {
@@ -32,6 +45,18 @@ pub fn actions(template: &Value, effect: &str, pick: impl Fn(Option<&str>, &Valu
         .flat_map(|(_, statement)| statement["Action"].as_array().unwrap())
         .map(|action| action.as_str().unwrap().into())
         .collect()
+}
+
+/// The actions that the template can allow, but for KMS's, which other services use on the function's behalf.
+pub fn granted_calls(template: &Value) -> BTreeSet<String> {
+    actions(template, "Allow", |_, _| true).into_iter().filter(|action| !action.starts_with("kms:")).collect()
+}
+
+/// The block of JSON on a page of the manual that has `phrase`.
+pub fn json_block(page: &str, phrase: &str) -> Value {
+    let page = project_file(page);
+    let mut blocks = page.split("```json").skip(1).map(|rest| rest.split("```").next().unwrap());
+    blocks.find(|block| block.contains(phrase)).unwrap().parse().unwrap()
 }
 
 pub fn iam_action(call: &str) -> String {
@@ -60,10 +85,10 @@ pub async fn every_call(rig: Rig) -> BTreeSet<(String, String)> {
     let rig = rig.set("SWEEPER_EVENT_BUS", "bus").set("SWEEPER_DNS_ZONES", ZONE);
     rig.world().organization.insert(MEMBER.into(), "ACTIVE");
     let rig = rig.set("SWEEPER_ACCOUNTS", "organization").set("SWEEPER_ROLE_NAME", "member");
-    let rig = rig.set("SWEEPER_NOTIFY_TOPIC_ARN", TOPIC);
+    let rig = rig.set("SWEEPER_NOTIFY_TOPIC_ARN", TOPIC).set("SWEEPER_SNAPSHOT_DAYS", "7");
     let (calls, seen) = mpsc::channel();
     rig.world().hook(move |call, _| calls.send((iam_action(&call.call), call.queue().to_owned())).ok().and(None));
-    rig.add(new(Type::Interface).cluster_tag("c", "owned"));
+    rig.add(new(Type::Interface).described("aws-K8S-i-1").cluster_tag("c", "owned"));
     rig.add(cluster_sweeper::sandbox::Resource {
         egress: true,
         ..new(Type::Rule).under(&rig.c.node_group).using(&rig.c.classic_group)
@@ -109,8 +134,7 @@ async fn the_roles_grant_exactly_the_calls_that_the_code_makes() {
     };
     let by_lambda_itself = ["logs:CreateLogStream", "logs:PutLogEvents", "sqs:GetQueueAttributes"];
     let made_or_needed = with(with(made_where(&|_, _| true), &by_lambda_itself), &[TAG_ON_CREATION]);
-    // Other services use the key on the function's behalf.
-    assert_eq!(actions(&template, "Allow", |condition, _| condition != Some("HasKey")), made_or_needed);
+    assert_eq!(granted_calls(&template), made_or_needed);
 
     let on = |queue: &str| {
         actions(&template, "Allow", |_, statement| statement["Resource"]["!GetAtt"] == format!("{queue}.Arn"))
@@ -131,10 +155,7 @@ async fn the_roles_grant_exactly_the_calls_that_the_code_makes() {
     for role in [&template, &member] {
         assert_eq!(role["Conditions"]["Deletes"], json!({ "!Equals": [{ "!Ref": "Mode" }, "delete"] }));
     }
-    let sweeping = |role| {
-        statements(role).into_iter().filter(|(_, s)| is_a_sweeps(s["Action"][0].as_str().unwrap())).collect::<Vec<_>>()
-    };
-    assert_eq!(sweeping(&template), sweeping(&member));
+    assert_eq!(sweeping_statements(&template), sweeping_statements(&member));
     assert_eq!(template["Resources"]["NarrowingPolicy"], member["Resources"]["NarrowingPolicy"]);
     let in_report_mode = every_call(Rig::new().set("SWEEPER_MODE", "report")).await;
     assert!(in_report_mode.iter().all(|(action, _)| !changes.contains(action)));
@@ -191,15 +212,85 @@ async fn the_dashboard_and_alarms_use_the_metrics_that_are_logged() {
 }
 
 #[test]
-fn the_terraform_modules_pass_on_every_parameter() {
-    for (template, module) in [
-        ("template.yaml", "terraform"),
-        ("member-role.yaml", "terraform/modules/member-account"),
-        ("forward-events.yaml", "terraform/modules/member-account"),
+fn a_topic_or_a_key_in_another_region_is_refused_before_anything_is_deployed() {
+    let bus = format!("arn:aws:events:{REGION}:{MEMBER}:event-bus/default");
+    for (template, parameter, service, name) in [
+        (&*TEMPLATE, "AlarmTopicArn", "sns", "alarms"),
+        (&*TEMPLATE, "KmsKeyArn", "kms", "key/1234abcd"),
+        (&*FORWARDING, "AlarmTopicArn", "sns", "alarms"),
     ] {
-        let module = project_file(&format!("{module}/main.tf"));
-        for name in load(template)["Parameters"].as_object().unwrap().keys() {
-            assert!(module.contains(&format!("\n    {name} ")), "{name} of {template}");
+        let refusal = |value: &str| {
+            let given = parameters(&[(parameter, value), ("SweeperBusArn", &bus)]);
+            DeployedTemplate::new(template, given).unresolved_dependencies().join(", ")
+        };
+        let in_region = |region: &str| format!("arn:aws:{service}:{region}:{ACCOUNT}:{name}");
+        assert_eq!(refusal(""), "");
+        assert_eq!(refusal(&in_region(REGION)), "");
+        assert_eq!(refusal(&in_region("eu-west-1")), format!("{parameter}MustBeInTheStacksRegion"));
+    }
+}
+
+/// The parameters that one `aws_cloudformation_stack` of a Terraform module passes, each with its expression.
+fn parameters_passed(module: &str, stack: &str) -> BTreeMap<String, String> {
+    let module = project_file(&format!("{module}/main.tf"));
+    let (_, resource) = module.split_once(&format!(r#"resource "aws_cloudformation_stack" "{stack}""#)).unwrap();
+    let lines = resource.lines().skip_while(|line| !line.starts_with("  parameters =")).skip(1);
+    let pairs = lines.take_while(|line| !line.starts_with("  }")).map(|line| line.split_once('=').unwrap());
+    pairs.map(|(name, expression)| (name.trim().to_owned(), expression.to_owned())).collect()
+}
+
+fn snake_case(name: &str) -> String {
+    let words = name.match_indices(char::is_uppercase).map(|(start, initial)| {
+        let rest = name[start + 1..].split(char::is_uppercase).next().unwrap();
+        initial.to_lowercase() + rest
+    });
+    Vec::from_iter(words).join("_")
+}
+
+#[test]
+fn each_stack_of_the_terraform_modules_is_passed_every_parameter_from_the_variable_of_its_name() {
+    for (file, module, stack) in [
+        ("template.yaml", "terraform", "sweeper"),
+        ("member-role.yaml", "terraform/modules/member-account", "role"),
+        ("forward-events.yaml", "terraform/modules/member-account", "forwarding"),
+    ] {
+        let (template, passed) = (load(file), parameters_passed(module, stack));
+        let declared = BTreeSet::from_iter(template["Parameters"].as_object().unwrap().keys());
+        assert_eq!(BTreeSet::from_iter(passed.keys()), declared, "{file}");
+        for (name, expression) in &passed {
+            let variable = format!("var.{}", snake_case(name));
+            assert!(
+                expression.replace("var.forwarding.", "var.").contains(&variable),
+                "{name} of {file}: {expression}"
+            );
         }
     }
+}
+
+#[test]
+fn the_guide_to_stack_sets_works_from_a_delegated_account_and_covers_the_management_account() {
+    let page = project_file("docs/deploy.md").replace("\\\n", "");
+    let commands = |verb: &str| {
+        let start = format!("aws cloudformation {verb}");
+        Vec::from_iter(page.lines().map(str::trim).filter(|line| line.starts_with(&start)))
+    };
+    assert_eq!(commands("activate-organizations-access").len(), 1);
+    assert!(commands("create-stack-").iter().all(|command| command.contains("--call-as")));
+    assert!(commands("create-stack-instances").iter().all(|command| command.contains("$ROOT_ID")));
+    for template in ["member-role.yaml", "forward-events.yaml"] {
+        for verb in ["create-stack-set", "deploy"] {
+            assert!(commands(verb).iter().any(|command| command.contains(template)), "{verb} of {template}");
+        }
+    }
+}
+
+#[test]
+fn the_recipe_for_github_suits_a_new_public_repository() {
+    let triggers = load("docs/teardown-preview.yml")["on"].take();
+    assert!(triggers.get("pull_request_target").is_none());
+    // `pull_request` does not run for a pull request that has a conflict.
+    assert!(triggers.get("schedule").is_some());
+    let trust = json_block("docs/recipes.md", "sts:AssumeRoleWithWebIdentity");
+    let subjects = trust["Condition"]["StringEquals"]["token.actions.githubusercontent.com:sub"].as_array().unwrap();
+    assert!(subjects.contains(&json!("repo:OWNER@OWNER_ID/REPOSITORY@REPOSITORY_ID:environment:preview")));
 }
