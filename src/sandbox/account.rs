@@ -47,11 +47,11 @@ pub struct Resource {
     pub created: Timestamp,
     /// An instance's, an EKS cluster's, a snapshot's or an endpoint's.
     pub state: String,
-    /// An instance's type, a DNS record's type, or an instance profile's path.
+    /// An instance's, an interface's or a DNS record's type, or an instance profile's path.
     pub variant: String,
     /// A DNS record's values, an instance profile's roles, or the ARN of an instance's profile.
     pub values: Vec<String>,
-    /// The DNS name that an alias record stands for.
+    /// The DNS name that an alias record stands for, or that a load balancer has in place of one of its own.
     pub alias: Option<String>,
     pub set_identifier: Option<String>,
     pub retention_days: Option<u32>,
@@ -62,9 +62,10 @@ pub struct Resource {
     /// A rule's group, a target group's load balancer, a record's zone, a snapshot's volume, or what an interface or a
     /// volume is attached to.
     pub parent: Option<String>,
-    /// The state of each registered target.
+    /// The state of each registered target, and after a colon any reason for it.
     pub health: Vec<String>,
     pub protected: bool,
+    pub has_stop_protection: bool,
     /// A volume's `DeleteOnTermination`.
     pub goes_with_parent: bool,
     pub endpoint_service: bool,
@@ -83,6 +84,7 @@ pub struct Resource {
     /// EC2 lists it only for those who ask for managed resources, and EKS gives it only by name.
     pub hidden: bool,
     pub egress: bool,
+    /// A rule's TCP port. With 0, it is for every protocol.
     pub port: u16,
     pub cidr: Option<String>,
     /// In the future for an interface that lingers.
@@ -129,7 +131,7 @@ impl Resource {
 
     /// A load balancer's.
     pub fn dns_name(&self) -> String {
-        format!("{}-{}.elb.example", self.name, self.serial)
+        self.alias.clone().unwrap_or_else(|| format!("{}-{}.elb.example", self.name, self.serial))
     }
 
     pub fn exists(&self) -> bool {
@@ -291,7 +293,9 @@ impl Account {
             || parent.is_some_and(|b| b.gone_at.is_none_or(|at| at + self.target_group_lag > Instant::now()));
         let is_a_target = || self.targets.iter().any(|(target, group)| target == id && self.get(group).is_some());
         match resource.kind {
-            Type::Application | Type::Network if resource.protected => return Err("OperationNotPermitted"),
+            Type::Application | Type::Network if resource.protected => {
+                return Err("OperationNotPermitted: deletion protection is enabled");
+            }
             Type::Application | Type::Network if resource.endpoint_service || resource.linked => {
                 return Err("ResourceInUse");
             }
@@ -306,7 +310,12 @@ impl Account {
             Type::Instance | Type::Volume | Type::LaunchTemplate if resource.operator_managed => {
                 return Err("UnauthorizedOperation");
             }
-            Type::Instance if resource.protected => return Err("OperationNotPermitted"),
+            Type::Instance if resource.protected => {
+                return Err("OperationNotPermitted: see its 'disableApiTermination' attribute");
+            }
+            Type::Instance if resource.has_stop_protection => {
+                return Err("OperationNotPermitted: see its 'disableApiStop' attribute");
+            }
             Type::Volume if parent.is_some_and(Resource::exists) => return Err("VolumeInUse"),
             Type::Snapshot if resource.protected => return Err("InvalidSnapshot.InUse"),
             Type::InstanceProfile if !resource.values.is_empty() => return Err("DeleteConflict"),

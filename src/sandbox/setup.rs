@@ -8,6 +8,8 @@ use super::{ACCOUNT, DEAD_LETTERS, JOURNAL_TABLE, REGION, REQUESTS, queue_url};
 
 /// The stack, as CloudFormation describes it.
 pub struct Deployment {
+    /// `None` if there is no stack.
+    pub name: Option<&'static str>,
     pub status: &'static str,
     pub parameters: BTreeMap<&'static str, String>,
     pub outputs: BTreeMap<&'static str, String>,
@@ -27,6 +29,7 @@ impl Default for Deployment {
         ];
         let parameters = [("Mode", "delete".into())];
         Self {
+            name: Some("cluster-sweeper"),
             status: "CREATE_COMPLETE",
             parameters: parameters.into(),
             outputs: outputs.into(),
@@ -51,10 +54,17 @@ pub struct Setup {
     pub trails: Vec<Trail>,
     /// Each event bus's policy, by the bus's name.
     pub buses: BTreeMap<String, Option<Value>>,
-    /// Each topic's subscriptions, by the topic's ARN. One that is not confirmed is `PendingConfirmation`.
-    pub topics: BTreeMap<String, Vec<&'static str>>,
+    /// By their ARNs.
+    pub topics: BTreeMap<String, Topic>,
     /// By their names, without the path.
     pub roles: BTreeMap<String, Role>,
+}
+
+#[derive(Default)]
+pub struct Topic {
+    pub confirmed_subscriptions: usize,
+    /// The KMS key with which it is encrypted.
+    pub key: Option<&'static str>,
 }
 
 pub struct EventRule {

@@ -56,20 +56,21 @@ pub fn encode(request: &Request, answer: Answer) -> http::Response<String> {
         matches!(service, "sqs" | "dynamodb" | "eks" | "states" | "events" | "logs" | "organizations" | "cloudtrail");
     match answer {
         Ok(value) if speaks_json => respond(200, None, value.to_string()),
-        Ok(value) if service == "ec2" => respond(200, None, xml(&format!("{operation}Response"), &value, "item")),
-        Ok(value) if service == "route53" => respond(200, None, xml(&format!("{operation}Response"), &value, "")),
-        Ok(value) => {
-            let result = json!({ format!("{operation}Result"): value });
-            respond(200, None, xml(&format!("{operation}Response"), &result, "member"))
+        Ok(value) if service == "ec2" => {
+            respond(200, None, xml(service, &format!("{operation}Response"), &value, "item"))
         }
-        Err(Refusal(code)) => {
-            let status = match code {
-                "InternalError" | "InternalFailure" => 500,
-                "ServiceUnavailable" | "RequestLimitExceeded" => 503,
-                "ResourceNotFoundException" => 404,
-                _ => 400,
-            };
-            let error = json!({ "Error": { "Code": code, "Message": code } });
+        Ok(value) if service == "route53" => {
+            respond(200, None, xml(service, &format!("{operation}Response"), &value, ""))
+        }
+        Ok(value) => {
+            let result =
+                json!({ format!("{operation}Result"): value, "ResponseMetadata": { "RequestId": "simulated" } });
+            respond(200, None, xml(service, &format!("{operation}Response"), &result, "member"))
+        }
+        Err(Refusal(refusal)) => {
+            let (code, message) = refusal.split_once(": ").unwrap_or((refusal, refusal));
+            let status = status_of(service, code);
+            let error = json!({ "Error": { "Code": code, "Message": message } });
             match service {
                 "sqs" if code == "QueueDoesNotExist" => {
                     let legacy = ("x-amzn-query-error", "AWS.SimpleQueueService.NonExistentQueue;Sender");
@@ -78,10 +79,22 @@ pub fn encode(request: &Request, answer: Answer) -> http::Response<String> {
                 _ if speaks_json => {
                     respond(status, Some(("x-amzn-errortype", code)), json!({ "__type": code }).to_string())
                 }
-                "ec2" => respond(status, None, xml("Response", &json!({ "Errors": error }), "")),
-                _ => respond(status, None, xml("ErrorResponse", &error, "")),
+                "ec2" => respond(status, None, xml(service, "Response", &json!({ "Errors": error }), "")),
+                _ => respond(status, None, xml(service, "ErrorResponse", &error, "")),
             }
         }
+    }
+}
+
+fn status_of(service: &str, code: &str) -> u16 {
+    match code {
+        "InternalError" | "InternalFailure" => 500,
+        "ServiceUnavailable" | "RequestLimitExceeded" => 503,
+        "AccessDenied" | "UnauthorizedOperation" => 403,
+        "NoSuchEntity" | "NoSuchHostedZone" => 404,
+        "ResourceNotFoundException" if service == "eks" => 404,
+        "ThrottlingException" if service == "eks" => 429,
+        _ => 400,
     }
 }
 
@@ -99,16 +112,24 @@ pub fn respond(status: u16, header: Option<(&str, &str)>, body: String) -> http:
     response.status(status).body(body).expect("a valid status and header")
 }
 
-fn xml(name: &str, value: &Value, list_entry: &str) -> String {
-    let mut text = String::new();
-    write_element(&mut text, name, value, list_entry);
-    text
+/// A whole document, with the declaration and the namespace that AWS gives its own.
+fn xml(service: &str, root: &str, value: &Value, list_entry: &str) -> String {
+    let mut text =
+        format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<{root} xmlns=\"http://{service}.amazonaws.com/doc/\">");
+    for (name, value) in value.as_object().into_iter().flatten() {
+        write_element(&mut text, name, value, list_entry);
+    }
+    text + &format!("</{root}>")
 }
 
 /// With no `list_entry`, a list's entries take the singular of its name.
 fn write_element(out: &mut String, name: &str, value: &Value, list_entry: &str) {
     if value.is_null() {
         return;
+    }
+    // A map's entries have no element around them but the map's own.
+    if let ("entry", Value::Array(entries)) = (name, value) {
+        return entries.iter().for_each(|entry| write_element(out, name, entry, list_entry));
     }
     let _ = write!(out, "<{name}>");
     match value {

@@ -213,9 +213,9 @@ impl World {
         self.calls.iter().filter(|call| call.name.contains(part)).count()
     }
 
-    /// Whether nothing has happened here, but for a command's signing in.
+    /// Whether nothing has happened here, but for a command's signing in and reading the stack.
     pub fn is_unused(&self) -> bool {
-        self.count("sts:") == self.calls.len()
+        self.table.is_empty() && self.count("sts:") + self.count("cloudformation:") == self.calls.len()
     }
 
     /// The entries in the journal's table, the oldest first.

@@ -1,3 +1,4 @@
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{Answer, Refusal, each, page, require};
@@ -67,14 +68,18 @@ pub fn answer(account: &mut Account, operation: &str, request: &Request) -> Answ
     }
 }
 
-/// Takes what the sandbox's rules can be: one TCP port, for a group or a range of IPv4 addresses.
+/// Takes what the sandbox's rules can be: one TCP port or every protocol, for a group or a range of IPv4 addresses.
 fn authorize(account: &mut Account, request: &Request, egress: bool) -> Answer {
     let given = |name: &str| request.params[format!("IpPermissions.1.{name}")].as_str().map(str::to_owned);
     let port =
         given("FromPort").filter(|port| Some(port) == given("ToPort").as_ref()).and_then(|port| port.parse().ok());
     let mut new = Resource {
         egress,
-        port: port.filter(|_| given("IpProtocol").as_deref() == Some("tcp")).ok_or(Refusal("InvalidParameterValue"))?,
+        port: match (given("IpProtocol").as_deref(), port) {
+            (Some("tcp"), Some(port)) => port,
+            (Some("-1"), None) => 0,
+            _ => return Err(Refusal("InvalidParameterValue")),
+        },
         cidr: given("IpRanges.1.CidrIp"),
         groups: Vec::from_iter(given("Groups.1.GroupId")),
         description: given("IpRanges.1.Description").or(given("Groups.1.Description")).unwrap_or_default(),
@@ -187,8 +192,20 @@ fn matches(pattern: &[u8], text: &[u8]) -> bool {
     }
 }
 
-pub(super) fn tags(resource: &Resource) -> Value {
-    resource.tags.iter().map(|(key, value)| json!({ "key": key, "value": value })).collect()
+/// EC2 leaves the element out where there are no tags.
+pub(super) fn tags(resource: &Resource) -> Option<Value> {
+    let tags = resource.tags.iter().map(|(key, value)| json!({ "key": key, "value": value }));
+    (!resource.tags.is_empty()).then(|| tags.collect())
+}
+
+/// EC2 leaves the element out where no service manages the resource.
+pub(super) fn operator(resource: &Resource) -> Option<Value> {
+    resource.operator_managed.then(|| json!({ "managed": true }))
+}
+
+/// A rule's protocol, and its port unless it is for every protocol.
+fn protocol_and_port(rule: &Resource) -> (&'static str, Option<u16>) {
+    if rule.port == 0 { ("-1", None) } else { ("tcp", Some(rule.port)) }
 }
 
 fn description(rule: &Resource) -> Option<&String> {
@@ -196,14 +213,18 @@ fn description(rule: &Resource) -> Option<&String> {
 }
 
 fn group(account: &Account, group: &Resource) -> Value {
-    let permissions = |egress| {
+    // One permission has all the peers of its protocol and port.
+    let permission = |alike: Vec<&Resource>| {
+        let (protocol, port) = protocol_and_port(alike[0]);
+        let groups: Value = alike.iter().flat_map(|rule| &rule.groups).map(|id| json!({ "groupId": id })).collect();
+        let range = |rule: &&Resource| Some(json!({ "cidrIp": rule.cidr.as_ref()?, "description": description(rule) }));
+        let ranges: Value = alike.iter().filter_map(range).collect();
+        json!({ "ipProtocol": protocol, "fromPort": port, "toPort": port, "groups": groups, "ipRanges": ranges })
+    };
+    let permissions = |egress| -> Value {
         let rules = account.children(&group.id, Type::Rule).into_iter().filter(|rule| rule.egress == egress);
-        each(rules.collect(), |rule| {
-            let groups: Value = rule.groups.iter().map(|id| json!({ "groupId": id })).collect();
-            let ranges: Value =
-                rule.cidr.iter().map(|cidr| json!({ "cidrIp": cidr, "description": description(rule) })).collect();
-            json!({ "ipProtocol": "tcp", "fromPort": rule.port, "toPort": rule.port, "groups": groups, "ipRanges": ranges })
-        })
+        let by_port = rules.sorted_by_key(|rule| rule.port).chunk_by(|rule| rule.port);
+        by_port.into_iter().map(|(_, alike)| permission(alike.collect())).collect()
     };
     json!({
         "groupId": group.id, "groupName": group.name, "groupDescription": group.description, "vpcId": group.vpc,
@@ -212,9 +233,11 @@ fn group(account: &Account, group: &Resource) -> Value {
 }
 
 fn rule(_: &Account, rule: &Resource) -> Value {
+    let (protocol, port) = protocol_and_port(rule);
+    let port = port.map_or(-1, i32::from);
     json!({
-        "securityGroupRuleId": rule.id, "groupId": rule.parent, "isEgress": rule.egress, "ipProtocol": "tcp",
-        "fromPort": rule.port, "toPort": rule.port, "cidrIpv4": rule.cidr, "description": description(rule),
+        "securityGroupRuleId": rule.id, "groupId": rule.parent, "isEgress": rule.egress, "ipProtocol": protocol,
+        "fromPort": port, "toPort": port, "cidrIpv4": rule.cidr, "description": description(rule),
         "referencedGroupInfo": rule.groups.first().map(|id| json!({ "groupId": id })), "tagSet": tags(rule),
     })
 }
@@ -230,8 +253,8 @@ fn interface(account: &Account, interface: &Resource) -> Value {
     let instance = interface.parent.as_ref().filter(|id| id.starts_with("i-") && account.get(id).is_some());
     json!({
         "networkInterfaceId": interface.id, "vpcId": interface.vpc, "description": interface.description,
-        "status": status(account, interface), "requesterManaged": interface.requester_managed, "interfaceType": "interface",
-        "operator": { "managed": interface.operator_managed }, "subnetId": interface.subnet,
+        "status": status(account, interface), "requesterManaged": interface.requester_managed, "interfaceType": if interface.variant.is_empty() { "interface" } else { &interface.variant },
+        "operator": operator(interface), "subnetId": interface.subnet,
         "association": interface.public.then(|| json!({ "publicIp": "192.0.2.1" })),
         "groupSet": groups, "tagSet": tags(interface), "attachment": instance.map(|id| json!({ "instanceId": id })),
     })

@@ -91,7 +91,10 @@ pub fn v2(account: &mut Account, operation: &str, request: &Request) -> Answer {
         "DescribeTags" => tags(account, request.list("ResourceArns.member"), "ResourceArn"),
         "DescribeTargetHealth" => {
             let described = targets(find(account, request.text("TargetGroupArn"))?, |id, state| {
-                let reason = (state == "unavailable").then_some("Target.HealthCheckDisabled");
+                let (state, reason) = match state.split_once(':') {
+                    Some((state, reason)) => (state, Some(reason)),
+                    None => (state, (state == "unavailable").then_some("Target.HealthCheckDisabled")),
+                };
                 json!({ "Target": { "Id": id }, "TargetHealth": { "State": state, "Reason": reason } })
             });
             Ok(json!({ "TargetHealthDescriptions": described }))

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::wire::ASSUMED_KEY;
 use super::{Request, Resource, Type, World, scenarios};
 
-/// An AWS error code.
+/// An AWS error code. Where the message matters, it follows a colon and a space.
 pub struct Refusal(pub &'static str);
 
 pub type Answer = Result<Value, Refusal>;
@@ -107,7 +107,7 @@ pub fn answer(world: &mut World, request: &Request) -> Answer {
         ("cloudformation", "DescribeStacks") => setup::describe_stack(&world.deployment, request),
         ("cloudtrail", _) => setup::cloudtrail(account, operation, request),
         ("events", _) => setup::events(&account.setup, operation, request),
-        ("sns", "ListSubscriptionsByTopic") => setup::subscriptions(&account.setup, request),
+        ("sns", "GetTopicAttributes") => setup::topic(&account.setup, request),
         _ => Err(Refusal("InvalidAction")),
     }
 }

@@ -10,7 +10,9 @@ use crate::sandbox::{Account, Request};
 const NOT_FOUND: &str = "ResourceNotFoundException";
 
 pub fn describe_stack(deployment: &Deployment, request: &Request) -> Answer {
-    require(request.text("StackName") == "cluster-sweeper", "ValidationError")?;
+    // A stack's ARN has its name between two slashes.
+    let name = request.text("StackName").split('/').nth(1).unwrap_or(request.text("StackName"));
+    require(deployment.name == Some(name), "ValidationError: the stack does not exist")?;
     let Deployment { status, parameters, outputs, .. } = deployment;
     let parameters = parameters.iter().map(|(key, value)| json!({ "ParameterKey": key, "ParameterValue": value }));
     let outputs = outputs.iter().map(|(key, value)| json!({ "OutputKey": key, "OutputValue": value }));
@@ -68,9 +70,12 @@ pub fn cloudtrail(account: &Account, operation: &str, request: &Request) -> Answ
     }
 }
 
-pub fn subscriptions(setup: &Setup, request: &Request) -> Answer {
-    let subscriptions = setup.topics.get(request.text("TopicArn")).ok_or(Refusal("NotFound"))?;
-    Ok(json!({ "Subscriptions": subscriptions.iter().map(|arn| json!({ "SubscriptionArn": arn })).collect::<Value>() }))
+pub fn topic(setup: &Setup, request: &Request) -> Answer {
+    let topic = setup.topics.get(request.text("TopicArn")).ok_or(Refusal("NotFound"))?;
+    let confirmed = ("SubscriptionsConfirmed", topic.confirmed_subscriptions.to_string());
+    let attributes = [confirmed].into_iter().chain(topic.key.map(|key| ("KmsMasterKeyId", key.into())));
+    let entries = attributes.map(|(key, value)| json!({ "key": key, "value": value }));
+    Ok(json!({ "Attributes": { "entry": entries.collect::<Value>() } }))
 }
 
 pub fn role(account: &Account, operation: &str, request: &Request) -> Answer {

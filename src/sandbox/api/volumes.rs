@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::ec2::{remove, select, state_or, tags};
+use super::ec2::{operator, remove, select, state_or, tags};
 use super::{Answer, Refusal, each, require};
 use crate::sandbox::{Account, Request, Resource, Type};
 
@@ -39,7 +39,7 @@ fn volume(account: &Account, volume: &Resource) -> Value {
     json!({
         "volumeId": volume.id, "size": GIGABYTES, "volumeType": "gp3", "availabilityZone": format!("{}a", account.region),
         "status": if instance.is_some() { "in-use" } else { "available" }, "createTime": volume.created,
-        "attachmentSet": attachments, "operator": { "managed": volume.operator_managed }, "tagSet": tags(volume),
+        "attachmentSet": attachments, "operator": operator(volume), "tagSet": tags(volume),
     })
 }
 

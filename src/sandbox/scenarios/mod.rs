@@ -25,9 +25,15 @@ impl Resource {
         self.cluster_tag(cluster, "owned").tag("kubernetes.io/service-name", "default/web")
     }
 
+    /// As the VPC CNI describes an interface, where it is set to add the owned tag.
+    pub fn of_the_cni(self, cluster: &str) -> Self {
+        self.described("aws-K8S-i-0d4e5f6a7b8c9d0e1").cluster_tag(cluster, "owned")
+    }
+
     /// As the AWS Load Balancer Controller tags what it makes.
     pub fn of_ingress(self, cluster: &str) -> Self {
-        self.tag("elbv2.k8s.aws/cluster", cluster).tag("ingress.k8s.aws/stack", "default/web")
+        let tagged = self.tag("elbv2.k8s.aws/cluster", cluster).tag("ingress.k8s.aws/stack", "default/web");
+        tagged.tag("ingress.k8s.aws/resource", "web")
     }
 }
 
@@ -74,6 +80,8 @@ impl Account {
         let classic_group = self.add(classic_group);
         let application_group = self.add(new(Type::Group, "web").of_ingress(cluster));
         let rules = [&classic_group, &application_group].map(|source| self.allow_group(&node_group, source));
+        // The cloud provider's rule is for every protocol.
+        self.edit(&rules[0]).port = 0;
         self.allow_addresses(&node_group, 443, "from the VPC");
         let classic = self.add(Resource::new(Type::Classic, vpc).of_service(cluster).using(&classic_group));
         let application = self.add(new(Type::Application, "web").of_ingress(cluster).using(&application_group));
