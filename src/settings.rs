@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use tracing::level_filters::LevelFilter;
 
-use crate::model::extras::{self, AlsoDelete, Extras};
+use crate::model::extras::{self, AlsoDelete, Extras, SnapshotDays};
 use crate::model::ids::Arn;
 use crate::model::names::{self, list};
 use crate::model::notice::NoticeFormat;
 use crate::model::text::quoted;
 use crate::model::{AccountId, RegionName};
-use crate::plan::{KeepTags, NamePatterns, Policy};
+use crate::plan::{KeepTags, NameGuard, NamePatterns, Policy};
 use crate::request::Scope;
 
 /// Every variable and its default. The queues have none.
@@ -28,7 +28,7 @@ pub const VARIABLES: [(&str, &str); 28] = [
     ("SWEEPER_MAX_DELETIONS", "1000"),
     ("SWEEPER_ALSO_DELETE", ""),
     ("SWEEPER_DNS_ZONES", ""),
-    ("SWEEPER_SNAPSHOT_DAYS", "7"),
+    ("SWEEPER_SNAPSHOT_DAYS", ""),
     ("SWEEPER_API_BUDGET_PERCENT", "40"),
     ("SWEEPER_EKS_TRIGGER", "false"),
     ("SWEEPER_EKS_SCOPE", "controllers"),
@@ -165,9 +165,13 @@ pub(crate) fn policy(lookup: &dyn Fn(&str) -> Option<String>) -> Result<Policy, 
         return Err(BadSetting { variable: "SWEEPER_CLUSTERS", problem: "it is empty; * allows every name".into() });
     }
     let variables = Variables(lookup);
+    let patterns = |variable| variables.read(variable, |text| NamePatterns::new(list(text)));
+    let (protected, allowed) = ("SWEEPER_PROTECTED_CLUSTERS", "SWEEPER_CLUSTERS");
     Ok(Policy {
-        allowed: variables.read("SWEEPER_CLUSTERS", |text| NamePatterns::new(list(text)))?,
-        protected: variables.read("SWEEPER_PROTECTED_CLUSTERS", |text| NamePatterns::new(list(text)))?,
+        names: vec![
+            NameGuard::Protected(patterns(protected)?, protected.into()),
+            NameGuard::Only(patterns(allowed)?, allowed.into()),
+        ],
         max_deletions: variables.read("SWEEPER_MAX_DELETIONS", |text| number_in(text, 1..=u32::MAX))? as usize,
         also_delete: AlsoDelete::every_word(),
     })
@@ -180,8 +184,12 @@ pub(crate) fn extras(lookup: &dyn Fn(&str) -> Option<String>) -> Result<Extras, 
         also_delete: AlsoDelete::default(),
         dns_zones: variables.read("SWEEPER_DNS_ZONES", extras::dns_zones)?,
         zones_may_be_elsewhere: false,
-        snapshot_days: variables.read("SWEEPER_SNAPSHOT_DAYS", str::parse)?,
+        snapshot_days: variables.read("SWEEPER_SNAPSHOT_DAYS", snapshot_days)?,
     })
+}
+
+fn snapshot_days(text: &str) -> Result<Option<SnapshotDays>, String> {
+    if text.is_empty() { Ok(None) } else { text.parse().map(Some) }
 }
 
 /// `all` is refused, since it would come to allow each kind that a later release adds.

@@ -48,8 +48,17 @@ def run(workspace: Workspace) -> None:
 
 
 def _statements(cloud: Aws, role_arn: str) -> Any:
-    policy: Any = cloud.iam.get_role_policy(RoleName=role_arn.rsplit("/", 1)[1], PolicyName="sweep")
-    return policy["PolicyDocument"]["Statement"]
+    """Those of the role's inline policies and of its managed ones."""
+    role, iam = role_arn.rsplit("/", 1)[1], cloud.iam
+    documents: list[Any] = [
+        iam.get_role_policy(RoleName=role, PolicyName=name)["PolicyDocument"]
+        for name in iam.list_role_policies(RoleName=role)["PolicyNames"]
+    ]
+    for attached in iam.list_attached_role_policies(RoleName=role)["AttachedPolicies"]:
+        arn = attached["PolicyArn"]
+        version = iam.get_policy(PolicyArn=arn)["Policy"]["DefaultVersionId"]
+        documents.append(iam.get_policy_version(PolicyArn=arn, VersionId=version)["PolicyVersion"]["Document"])
+    return [statement for document in documents for statement in document["Statement"]]
 
 
 def _account_rights(cloud: Aws, role_arn: str) -> dict[str, set[str]]:

@@ -10,4 +10,4 @@ pub mod roster;
 mod scan;
 pub mod task;
 
-pub use scan::{clusters_present, liveness_of, orphans};
+pub use scan::{Region, liveness_of, orphans};

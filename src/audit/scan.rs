@@ -18,12 +18,13 @@ use crate::model::{ClusterName, Location, Obstacle, Obstacles, ResourceKey, Seve
 use crate::plan::freshness::Seen;
 use crate::plan::liveness::{Life, Liveness};
 use crate::plan::{self, ClusterSelector, Item, Known, Plan, Policy};
+use crate::request::Scope;
 use crate::share::{Batch, Proofs};
 
 /// Clusters whose load balancers are checked at once. The pacer, not this, sets the rate.
 const CONCURRENT_CHECKS: usize = 16;
 const NEVER_RAN: &str = "no controller made any of it, so it may belong to a cluster that is still being built; \
-                         --scope controllers leaves its groups alone";
+    only --scope owned takes its groups";
 const UNNAMEABLE: &str = "its tags give a name that no request can, so it has to be removed by hand";
 
 /// A cluster in one VPC, with what a sweep would do there.
@@ -34,13 +35,33 @@ struct Suspect {
     has_orphaned_nodes: bool,
 }
 
-/// Each cluster that the tags of an always swept kind name, once for each VPC. No request may be able to name it.
-pub async fn clusters_present(batch: &Batch) -> aws::Result<Vec<ClusterSelector>> {
-    let mut sightings = BTreeSet::new();
-    for (_, reader) in Readers::new(batch, &Caches::default()).all().filter(|(family, _)| family.is_always_swept()) {
-        sightings.extend(reader.survey().await?);
+/// What a region has of the kinds that every sweep removes.
+pub struct Region {
+    batch: Batch,
+    readers: Readers,
+    sightings: BTreeSet<Sighting>,
+}
+
+impl Region {
+    pub async fn read(batch: Batch) -> aws::Result<Self> {
+        let (readers, mut sightings) = (Readers::new(&batch, &Caches::default()), BTreeSet::new());
+        for (_, reader) in readers.all().filter(|(family, _)| family.is_always_swept()) {
+            sightings.extend(reader.survey().await?);
+        }
+        Ok(Self { batch, readers, sightings })
     }
-    Ok(selectors(sightings, &ClusterSelector::default()))
+
+    /// Each cluster that a tag names, once for each VPC, with the other settings of `any_cluster`.
+    pub fn clusters(&self, any_cluster: &ClusterSelector) -> Vec<ClusterSelector> {
+        selectors(self.sightings.clone(), any_cluster)
+    }
+
+    /// Those of `clusters` that have gone, and of which a sweep would remove something.
+    pub async fn gone_with_leaks(&self, clusters: Vec<ClusterSelector>) -> Result<Vec<ClusterSelector>, Obstacle> {
+        let mut gone = without_the_living(&self.batch, &self.readers, clusters).await?;
+        gone.retain(|each| each.sweepers.plan(&each.selector, &Obstacles::new(), &each.plan).has_work());
+        Ok(gone.into_iter().map(|suspect| suspect.selector).collect())
+    }
 }
 
 /// Also returns what could not be read, which is no error for a family that is not always swept.
@@ -80,7 +101,9 @@ pub async fn orphans(
 ) -> Result<Survey, Obstacle> {
     let readers = Readers::new(batch, &Caches::default());
     let (sightings, mut unread) = survey(&readers).await.map_err(|error| error.obstacle())?;
-    let any_cluster = ClusterSelector { known: Known::at(batch.clock.now()), ..any_cluster.clone() };
+    // The wider scope shows all that has the cluster's tags, whoever made it.
+    let any_cluster =
+        ClusterSelector { scope: Scope::Owned, known: Known::at(batch.clock.now()), ..any_cluster.clone() };
     let mut suspects = without_the_living(batch, &readers, selectors(sightings, &any_cluster)).await?;
     for suspect in &mut suspects {
         // These scans take from the survey whatever it has read.

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::{Aws, Result, client, required};
-use crate::model::call::{Call, Purpose};
+use crate::model::call::{Call, Cause, Purpose};
 
-const DESCRIBE_STACKS: Call = Call::unpaced("cloudformation:DescribeStacks", Purpose::Read, &[]);
+/// CloudFormation has no code of its own for a stack that does not exist.
+const DESCRIBE_STACKS: Call =
+    Call::unpaced("cloudformation:DescribeStacks", Purpose::Read, &[("ValidationError", Cause::Gone)]);
 
 pub struct StackDescription {
     pub status: String,

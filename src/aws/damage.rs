@@ -12,9 +12,16 @@ use aws_smithy_types::config_bag::ConfigBag;
 use quick_xml::events::Event;
 use serde::de::IgnoredAny;
 
-/// The JSON operations that have no output, and that AWS may therefore answer with no body.
-const OPERATIONS_WITHOUT_OUTPUT: [&str; 6] =
-    ["ChangeMessageVisibility", "DeleteLogGroup", "DeleteMessage", "DeleteQueue", "SendTaskFailure", "SendTaskSuccess"];
+/// The JSON operations that AWS may answer with no body: those that have no output, and a poll that finds no message.
+const OPERATIONS_WITHOUT_OUTPUT: [&str; 7] = [
+    "ChangeMessageVisibility",
+    "DeleteLogGroup",
+    "DeleteMessage",
+    "DeleteQueue",
+    "ReceiveMessage",
+    "SendTaskFailure",
+    "SendTaskSuccess",
+];
 
 /// The format of a service's answers. Installed on the service's client, it checks every one of them.
 #[derive(Clone, Copy, Debug)]
@@ -106,6 +113,7 @@ mod tests {
         let mut from_aws = answer("");
         from_aws.headers_mut().insert("x-amzn-RequestId", "1");
         assert!(AnswerFormat::Json.is_whole("DeleteMessage", &from_aws));
+        assert!(AnswerFormat::Json.is_whole("ReceiveMessage", &from_aws));
         assert!(!AnswerFormat::Json.is_whole("SendMessage", &from_aws));
         assert!(!AnswerFormat::Json.is_whole("DeleteMessage", &answer("")));
     }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use futures::future::try_join_all;
 use itertools::Itertools;
 
-use super::{Aws, Result, all_pages, client, required, timestamp, unless_gone};
+use super::{Aws, AwsError, Result, all_pages, client, required, timestamp, unless_gone};
 use crate::model::ClusterName;
 use crate::model::call::{Bucket, Call, Cause, Purpose};
 use crate::model::cluster::EksCluster;
@@ -38,11 +38,19 @@ impl Aws {
         }))
     }
 
+    /// A cluster that a listing has just shown. "Not found" does not outweigh that listing.
+    pub async fn listed_eks_cluster(&self, cluster: &ClusterName) -> Result<EksCluster> {
+        let contradiction = format!("says that there is no cluster {cluster}, which EKS still lists");
+        self.eks_cluster(cluster)
+            .await?
+            .ok_or_else(|| AwsError::new(&DESCRIBE_CLUSTER, Cause::Transient, &contradiction))
+    }
+
     /// Every cluster in the region, at a call each.
     pub async fn eks_clusters(&self) -> Result<Vec<(ClusterName, EksCluster)>> {
         let names = self.eks_cluster_names().await?.into_iter().sorted().collect_vec();
-        let clusters = try_join_all(names.iter().map(|name| self.eks_cluster(name))).await?;
-        Ok(names.into_iter().zip(clusters).filter_map(|(name, cluster)| Some((name, cluster?))).collect())
+        let clusters = try_join_all(names.iter().map(|name| self.listed_eks_cluster(name))).await?;
+        Ok(names.into_iter().zip(clusters).collect())
     }
 
     /// Every cluster that `eks_cluster` would find, in whatever state, and those that run elsewhere too.

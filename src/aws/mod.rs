@@ -29,6 +29,7 @@ pub use cloud::Cloud;
 pub use damage::AnswerFormat;
 pub use error::{AwsError, unless_gone};
 pub use in_process::HttpHandler;
+pub use notify::Topic;
 pub use sts::Caller;
 
 use crate::model::call::{Call, Cause};

@@ -1,10 +1,9 @@
 //! The calls that tell others: Step Functions, EventBridge and SNS.
 
 use aws_sdk_eventbridge::types::PutEventsRequestEntry;
-use aws_sdk_sns::types::Subscription;
 use futures::FutureExt;
 
-use super::{Aws, AwsError, Result, all_pages, client, required, unless_gone};
+use super::{Aws, AwsError, Result, client, required, unless_gone};
 use crate::model::call::{Call, Cause, Purpose};
 
 const EVENT_SOURCE: &str = "cluster-sweeper";
@@ -17,7 +16,13 @@ const SEND_TASK_FAILURE: Call = Call::unpaced("states:SendTaskFailure", Purpose:
 const PUT_EVENTS: Call = Call::unpaced("events:PutEvents", Purpose::Message, &[]);
 const TOPIC_ERRORS: &[(&str, Cause)] = &[("NotFound", Cause::Gone), ("AuthorizationError", Cause::Denied)];
 const PUBLISH: Call = Call::unpaced("sns:Publish", Purpose::Message, TOPIC_ERRORS);
-const LIST_SUBSCRIPTIONS: Call = Call::unpaced("sns:ListSubscriptionsByTopic", Purpose::Read, TOPIC_ERRORS);
+const GET_TOPIC_ATTRIBUTES: Call = Call::unpaced("sns:GetTopicAttributes", Purpose::Read, TOPIC_ERRORS);
+
+pub struct Topic {
+    pub confirmed_subscriptions: usize,
+    /// The KMS key with which it is encrypted, as its owner named that.
+    pub key: Option<String>,
+}
 
 impl Aws {
     pub async fn publish_to_topic(&self, topic_arn: &str, subject: &str, message: &str) -> Result<()> {
@@ -25,16 +30,18 @@ impl Aws {
         required(&PUBLISH, self.call(&PUBLISH, || request.clone().send()).await?.message_id).map(drop)
     }
 
-    /// How many of the topic's subscriptions have been confirmed. `None` if there is no such topic.
-    pub async fn confirmed_subscriptions(&self, topic_arn: &str) -> Result<Option<usize>> {
-        let request = client!(self, aws_sdk_sns, Xml).list_subscriptions_by_topic().topic_arn(topic_arn);
-        let listing = all_pages(&LIST_SUBSCRIPTIONS, async |token| {
-            let page = self.call(&LIST_SUBSCRIPTIONS, || request.clone().set_next_token(token.clone()).send()).await?;
-            Ok((required(&LIST_SUBSCRIPTIONS, page.subscriptions)?, page.next_token))
-        });
-        // In place of any other subscription's ARN, SNS gives a word such as `PendingConfirmation`.
-        let is_confirmed = |each: &&Subscription| each.subscription_arn().is_some_and(|arn| arn.starts_with("arn:"));
-        Ok(unless_gone(listing.await)?.map(|subscriptions| subscriptions.iter().filter(is_confirmed).count()))
+    /// `None` if there is no such topic.
+    pub async fn topic(&self, arn: &str) -> Result<Option<Topic>> {
+        let request = client!(self, aws_sdk_sns, Xml).get_topic_attributes().topic_arn(arn);
+        let Some(output) = unless_gone(self.call(&GET_TOPIC_ATTRIBUTES, || request.clone().send()).await)? else {
+            return Ok(None);
+        };
+        let mut attributes = output.attributes.unwrap_or_default();
+        let confirmed = attributes.get("SubscriptionsConfirmed").and_then(|count| count.parse().ok());
+        Ok(Some(Topic {
+            confirmed_subscriptions: required(&GET_TOPIC_ATTRIBUTES, confirmed)?,
+            key: attributes.remove("KmsMasterKeyId"),
+        }))
     }
 
     pub async fn succeed_task(&self, token: &str, output: &str) -> Result<()> {

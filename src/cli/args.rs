@@ -107,9 +107,11 @@ pub enum Command {
         /// The id of a VPC, subnet, security group, network interface or internet gateway
         #[arg(value_parser = Subject::parse)]
         id: Subject,
+        #[command(flatten)]
+        stack: StackFlag,
     },
     /// List, retry or drop the deployed function's dead letters
-    #[command(subcommand, after_help = examples(&["dlq list", "dlq retry --cluster payments-old"]))]
+    #[command(subcommand, after_help = examples(&["dlq list", "dlq retry payments-old"]))]
     Dlq(Dlq),
     /// Check a deployed stack, and say how to mend each fault; changes nothing
     #[command(after_help = examples(&["doctor", "doctor --stack sweeper --role-name ReadOnly"]))]
@@ -136,9 +138,9 @@ pub struct Selection {
     /// Limit everything to this VPC
     #[arg(long, value_parser = names::vpc)]
     pub vpc: Option<VpcId>,
-    /// owned: all that is tagged as the cluster's; controllers: only what its controllers made [default: owned; with --from, controllers]
-    #[arg(long)]
-    pub scope: Option<Scope>,
+    /// controllers: only what the cluster's controllers made; owned: also what has only its owned tag, as Terraform's groups may
+    #[arg(long, default_value = "controllers")]
+    pub scope: Scope,
     /// An id, ARN, load balancer or DNS name not to delete; repeat it, or use commas
     #[arg(long, value_name = "ID", value_parser = keep_entries)]
     pub keep: Vec<KeepEntries>,
@@ -158,6 +160,13 @@ pub struct KeepTagFlags {
     /// Keep whatever has this tag; repeat it, or use commas
     #[arg(long, value_name = "KEY[=VALUE]", value_parser = keep_tags)]
     pub keep_tag: Vec<KeepTags>,
+}
+
+#[derive(Args)]
+pub struct StackFlag {
+    /// The deployed stack whose Clusters, ProtectedClusters and KeepTags to obey [default: cluster-sweeper, if it exists]
+    #[arg(long, value_name = "NAME|ARN")]
+    pub stack: Option<String>,
 }
 
 #[derive(Args)]
@@ -197,7 +206,9 @@ pub struct Plan {
     pub keep_tags: KeepTagFlags,
     #[command(flatten)]
     pub dns_zones: DnsZoneFlags,
-    /// Keep a deleted volume's snapshot for this long; 0 takes none [default: 7]
+    #[command(flatten)]
+    pub stack: StackFlag,
+    /// Let a deleted volume's snapshot expire after this long, and delete ours that have expired; 0 takes none [default: it never expires]
     #[arg(long, value_name = "DAYS")]
     pub snapshot_days: Option<SnapshotDays>,
 }
@@ -284,7 +295,7 @@ pub enum Dlq {
         queues: Queues,
     },
     /// Send dead letters back to the request queue
-    #[command(after_help = examples(&["dlq retry --cluster payments-old"]))]
+    #[command(after_help = examples(&["dlq retry payments-old"]))]
     Retry {
         #[command(flatten)]
         which: Which,
@@ -292,13 +303,16 @@ pub enum Dlq {
         queues: Queues,
     },
     /// Discard dead letters, after asking
-    #[command(after_help = examples(&["dlq drop --cluster payments-old --yes"]))]
+    #[command(after_help = examples(&["dlq drop payments-old --yes"]))]
     Drop {
         #[command(flatten)]
         which: Which,
         /// Do not ask
         #[arg(long, short)]
         yes: bool,
+        /// The journal's table in which to close their sweeps, in place of the stack's
+        #[arg(long, value_name = "NAME", value_parser = names::table)]
+        journal_table: Option<String>,
         #[command(flatten)]
         queues: Queues,
     },
@@ -307,10 +321,13 @@ pub enum Dlq {
 #[derive(Args)]
 #[group(required = true, multiple = false)]
 pub struct Which {
+    /// A cluster's name or ARN, or an id as dlq list or status shows it
+    #[arg(value_name = "CLUSTER|ID")]
+    pub names: Vec<String>,
     /// Those for this cluster
     #[arg(long, value_parser = ClusterRef::parse)]
     pub cluster: Vec<ClusterRef>,
-    /// The one with this message id
+    /// The one with this message id or sweep id
     #[arg(long)]
     pub id: Vec<String>,
     /// Every one

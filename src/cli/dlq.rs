@@ -8,12 +8,17 @@ use serde::Serialize;
 use super::args::{Dlq, Queues, Which};
 use super::console::{confirm, require_a_way_to_confirm};
 use super::exit::{Exit, Failure};
+use super::journal::journal_in;
 use super::session::Session;
 use super::{layout, render};
+use crate::journal::entry::{DeliveryEnd, Fact, Sweep};
 use crate::model::AccountId;
+use crate::model::cluster::Place;
 use crate::model::names::{ClusterRef, QueueUrl};
-use crate::model::text::counted;
+use crate::model::report::Status;
+use crate::model::text::{counted, printable};
 use crate::sandbox::Stack;
+use crate::settle::letter;
 use crate::settle::letter::Letter;
 use crate::settle::pass::Pass;
 
@@ -24,6 +29,8 @@ const PASS_TIME: Duration = Duration::from_mins(15);
 #[serde(rename_all = "camelCase")]
 struct Listed<'a> {
     id: &'a str,
+    /// As `status` shows it. Unlike `id`, it lasts through the hourly retries.
+    sweep_id: &'a str,
     cluster: Option<&'a str>,
     /// Where the sweep was to be. Both are absent, like `cluster`, if the body is no request.
     account: Option<&'a str>,
@@ -50,7 +57,12 @@ impl Which {
                 && agrees(cluster.account.as_deref(), letter.account)
                 && agrees(cluster.region.as_deref(), letter.region)
         };
-        self.all || self.cluster.iter().any(names_it) || self.id.iter().any(|id| id.trim() == letter.id)
+        let is_its_id = |id: &String| [letter.id, letter.sweep_id].contains(&id.trim());
+        let is_its_name = |name: &String| ClusterRef::parse(name).is_ok_and(|cluster| names_it(&cluster));
+        self.all
+            || self.cluster.iter().any(names_it)
+            || self.names.iter().any(is_its_name)
+            || self.id.iter().chain(&self.names).any(is_its_id)
     }
 }
 
@@ -81,7 +93,14 @@ pub async fn run(session: &Session<'_>, command: &Dlq) -> Result<Exit, Failure> 
     let done = match command {
         Dlq::List { .. } => return result.map(|()| Exit::Clean),
         Dlq::Retry { .. } => "Sent back",
-        Dlq::Drop { .. } => "Dropped",
+        Dlq::Drop { journal_table, .. } => {
+            if let Err(why) = desk.close_sweeps(&taken, journal_table.as_deref()).await {
+                let warning =
+                    format!("status will go on listing their sweeps until their retries would have ended: {why}");
+                session.console.note(&layout::wrap(&printable(&warning), "warning: ", "  "));
+            }
+            "Dropped"
+        }
     };
     if result.is_ok() || !taken.is_empty() {
         let listed = taken.iter().map(|letter| desk.listed(letter)).collect_vec();
@@ -149,10 +168,33 @@ impl Desk<'_> {
         Ok(())
     }
 
+    /// Tells the journal that the sweeps of dropped letters have ended.
+    async fn close_sweeps(&self, dropped: &[Letter], table: Option<&str>) -> Result<(), String> {
+        let (session, queues) = (self.session, self.command.queues());
+        // A queue that is given by its URL need not be the stack's.
+        let has_a_journal = table.is_some() || queues.dead_letter_queue_url.is_none();
+        if !has_a_journal || dropped.iter().all(|letter| letter.cluster.is_none()) {
+            return Ok(());
+        }
+        let journal = journal_in(session, &queues.stack, table).await.map_err(|failure| failure.message)?;
+        for letter in dropped.iter().map(|letter| self.listed(letter)) {
+            let (Some(cluster), Some(account), Some(region)) = (letter.cluster, letter.account, letter.region) else {
+                continue;
+            };
+            let place = Place { account: account.into(), region: region.into(), cluster: cluster.into() };
+            let reason = format!("its dead letter was dropped by {}", session.identity.arn);
+            let end = DeliveryEnd { status: Status::Superseded, reason, held: false, open_until: None };
+            let sweep = Sweep { id: letter.sweep_id.into(), requested_by: None };
+            journal.record(&place, vec![sweep], Fact::Delivery(end)).await.map_err(|failure| failure.reason)?;
+        }
+        Ok(())
+    }
+
     fn listed<'a>(&'a self, letter: &'a Letter) -> Listed<'a> {
         let cluster = letter.cluster.as_deref();
         Listed {
             id: &letter.message.id,
+            sweep_id: letter::sweep_id(&letter.message),
             cluster,
             account: cluster.and(letter.account.as_deref().or(Some(&self.function_account))),
             region: cluster.and(letter.region.as_deref().or(Some(&self.session.region))),

@@ -68,7 +68,7 @@ impl Exit {
 
 pub struct Failure {
     exit: Exit,
-    message: String,
+    pub message: String,
     hint: Option<String>,
 }
 

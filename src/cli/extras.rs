@@ -28,6 +28,6 @@ impl Plan {
     pub fn extras(&self) -> Result<Extras, Failure> {
         let extras = self.dns_zones.extras()?;
         let also_delete = self.selection.further_kinds().within(&AlsoDelete::every_word());
-        Ok(Extras { also_delete, snapshot_days: self.snapshot_days.unwrap_or(extras.snapshot_days), ..extras })
+        Ok(Extras { also_delete, snapshot_days: self.snapshot_days.or(extras.snapshot_days), ..extras })
     }
 }

@@ -17,7 +17,7 @@ use crate::time::Clock;
 pub fn file(sandbox: Option<&Sandbox>) -> Result<LocalFile, String> {
     let Some(sandbox) = sandbox else { return LocalFile::of_this_user() };
     let path = sandbox.world().local_journal.clone();
-    path.map(|path| LocalFile { path }).ok_or("--sandbox keeps no local journal".into())
+    path.map(LocalFile::at).ok_or("--sandbox keeps no local journal".into())
 }
 
 /// The journal for a command that sweeps. Nothing that is asked of it fails.

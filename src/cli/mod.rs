@@ -20,9 +20,11 @@ mod render;
 mod send;
 mod session;
 mod since;
+mod stack_guards;
 mod sweeping;
 mod targets;
 mod terminal;
+mod wrong_place;
 
 use std::ffi::OsString;
 use std::net::SocketAddr;
@@ -121,7 +123,7 @@ async fn dispatch(
             send::run(&opener.for_queues(&args.queues).await?, &args, requests).await
         }
         Command::Orphans(args) => orphans::run(&opener, &args).await,
-        Command::Explain { id } => explain::run(&opener.for_reading().await?, &id).await,
+        Command::Explain { id, stack } => explain::run(opener.for_reading().await?, &id, &stack).await,
         Command::Dlq(command) => dlq::run(&opener.for_queues(command.queues()).await?, &command).await,
         Command::Doctor(args) => doctor::run(opener.for_reading().await?, &args).await,
         Command::Status(args) => journal::status::run(&opener, &args).await,

@@ -36,7 +36,7 @@ pub fn shell_word(text: &str) -> String {
 /// The command `plan` or `clean` for `selector`. `place` has the options that reach its account and region.
 pub fn sweep_command(command: &str, selector: &ClusterSelector, place: &str) -> String {
     let vpc = selector.vpc.iter().map(|vpc| format!("--vpc {}", shell_word(vpc)));
-    let scope = (selector.scope == Scope::Controllers).then(|| "--scope controllers".to_owned());
+    let scope = (selector.scope == Scope::Owned).then(|| "--scope owned".to_owned());
     let keep_tags = selector.keep_tags.entries().map(|tag| format!("--keep-tag {}", shell_word(&tag)));
     let Extras { also_delete, dns_zones, .. } = &selector.extras;
     let kinds = (!also_delete.is_empty()).then(|| format!("--also-delete {also_delete}"));

@@ -56,7 +56,7 @@ pub fn requests(args: &Send, console: &dyn Console) -> Result<Vec<Request>, Fail
             vpc_id: args.selection.vpc.clone(),
             region: region.map_err(Failure::misuse)?,
             account: account.map_err(Failure::misuse)?,
-            scope: args.selection.scope.unwrap_or_default(),
+            scope: args.selection.scope,
             dry_run: args.dry_run,
             keep: keep.clone(),
             also_delete: args.selection.further_kinds(),
@@ -100,6 +100,7 @@ pub async fn run(session: &Session<'_>, args: &Send, requests: Vec<Request>) -> 
     let queue = session.request_queue(&args.queues).await?;
     let sending = Sending { session, function_account: session.account_of(&queue), queue };
     let requests = requests.into_iter().unique_by(|request| sending.place_of(request)).collect_vec();
+    sending.check_the_account(&requests)?;
     sending.say_where(&requests);
     if args.wait {
         return sending.send_and_wait(requests, args).await;
@@ -151,12 +152,18 @@ impl Sending<'_> {
         for (account, region) in places.map(|place| (place.account, place.region)).unique() {
             self.session.announce(&account, &region);
         }
+    }
+
+    /// Whoever has another account's credentials probably means that account, and the function would sweep its own.
+    fn check_the_account(&self, requests: &[Request]) -> Result<(), Failure> {
         let (theirs, ours) = (&self.function_account, &self.session.account);
-        if theirs != ours && requests.iter().any(|request| request.account.is_none()) {
-            self.session.console.note(&format!(
-                "warning: the function will sweep its own account, {theirs}, and not yours; for yours, pass --account {ours}"
-            ));
+        if theirs == ours || requests.iter().all(|request| request.account.is_some()) {
+            return Ok(());
         }
+        let unclear =
+            format!("the credentials are of account {ours}, and the function is in {theirs}, so nothing was sent");
+        Err(Failure::misuse(unclear)
+            .hint(format!("say where the cluster was: --account {ours}, or --account {theirs}")))
     }
 
     /// Returns the message's id.
@@ -182,8 +189,12 @@ impl Sending<'_> {
         session.console.interruption();
         let name = format!("{REPLY_QUEUE_PREFIX}{:032x}", fastrand::u128(..));
         let reply_to = session.aws_come_what_may().create_queue(&name).await?;
-        let mut reports = Vec::new();
-        let waited = self.collect_reports(requests, &reply_to, args, &mut reports).await;
+        let (mut reports, mut unanswered) = (Vec::new(), Vec::new());
+        let waited = self.collect_reports(requests, &reply_to, args, &mut reports, &mut unanswered).await;
+        // A program that reads the JSON gets a report for each request that was sent. A person gets the error.
+        if session.json {
+            reports.extend(unanswered.into_iter().map(|sweep| still_waiting(sweep, args)));
+        }
         if let Err(error) = session.aws_come_what_may().delete_queue(&reply_to).await {
             session.console.note(&format!("warning: delete the queue {reply_to} yourself: {error}"));
         }
@@ -198,17 +209,18 @@ impl Sending<'_> {
         Exit::of_all(&reports, args.selection.require_match)
     }
 
-    /// Sends the requests, and adds each one's report to `reports` as it arrives.
+    /// Sends the requests, and adds each one's report to `reports` as it arrives. `followed` ends up with the others.
     async fn collect_reports(
         &self,
         requests: Vec<Request>,
         reply_to: &str,
         args: &Send,
         reports: &mut Vec<Report>,
+        followed: &mut Vec<Followed>,
     ) -> Result<(), Failure> {
         let session = self.session;
         sleep(NEW_QUEUE_DELAY).await;
-        let (mut awaited, mut followed) = (Vec::new(), Vec::new());
+        let mut awaited = Vec::new();
         for mut request in requests {
             request.sender = Sender { reply_to: Some(reply_to.into()), reply_optional: true, ..request.sender };
             let id = self.enqueue(&request).await?;
@@ -219,15 +231,18 @@ impl Sending<'_> {
         let deadline = session.deadline(args.timeout);
         let aws = session.aws(&deadline);
         let receiving = Box::pin(receive_reports(&aws, reply_to, &mut awaited, reports));
-        let meanwhile =
-            Box::pin(join(progress::follow(session, args, &mut followed), self.run_any_simulated_function()));
+        let meanwhile = Box::pin(join(progress::follow(session, args, followed), self.run_any_simulated_function()));
         let waiting = deadline.allow(select(receiving, meanwhile));
-        if let Some(Either::Left((received, _))) = session.with_progress("Waiting for the function", waiting).await {
+        let received = match session.with_progress("Waiting for the function", waiting).await {
+            Some(Either::Left((received, _))) => Some(received),
+            _ => None,
+        };
+        followed.retain(|sweep| awaited.iter().any(|request| self.place_of(request) == sweep.place));
+        if let Some(received) = received {
             return Ok(received?);
         }
         let missing = few(awaited.iter().map(|request| &request.cluster), ", ");
-        followed.retain(|sweep| awaited.iter().any(|request| self.place_of(request) == sweep.place));
-        let failure = Failure::new(format!("no report on {missing} came in time{}", last_reasons(&followed)))
+        let failure = Failure::new(format!("no report on {missing} came in time{}", last_reasons(followed)))
             .exiting(Exit::TimedOut);
         let failure = if session.is_interrupted() { Failure::interrupted() } else { failure };
         Err(failure.hint("the request stays queued, and the function will still carry it out"))
@@ -239,6 +254,19 @@ impl Sending<'_> {
             Stack::new(sandbox).drain().await;
         }
         std::future::pending().await
+    }
+}
+
+/// Stands in for a report that did not come.
+fn still_waiting(Followed { place, last_reason, .. }: Followed, args: &Send) -> Report {
+    let last = last_reason.map(|reason| format!("; it was last waiting: {reason}")).unwrap_or_default();
+    Report {
+        id: args.id.clone(),
+        cluster: Some(place.cluster),
+        account: Some(place.account),
+        region: Some(place.region),
+        vpc_id: args.selection.vpc.clone(),
+        ..Report::new(Status::Waiting, format!("the request is queued, and no report came in time{last}"))
     }
 }
 

@@ -205,15 +205,11 @@ impl Session<'_> {
         assumed.map_err(|error| explain(error.obstacle()))
     }
 
-    /// The options with which a suggested `aws` command reaches this account in `region`.
-    pub fn aws_options(&self, region: &str) -> String {
-        let profile = self.profile.as_ref().map(|profile| format!(" --profile {}", render::shell_word(profile)));
-        format!("--region {}{}", render::shell_word(region), profile.unwrap_or_default())
-    }
-
-    /// The same for a suggested command of our own.
+    /// The options with which a suggested command of ours reaches this account in `region`.
     pub fn own_options(&self, region: &str) -> String {
-        self.aws_options(region) + if self.sandbox.is_some() { " --sandbox" } else { "" }
+        let profile = self.profile.as_ref().map(|profile| format!(" --profile {}", render::shell_word(profile)));
+        let sandbox = if self.sandbox.is_some() { " --sandbox" } else { "" };
+        format!("--region {}{}{sandbox}", render::shell_word(region), profile.unwrap_or_default())
     }
 
     /// The command that shows the plan for `selector`, in the caller's own account.
@@ -284,10 +280,10 @@ impl Session<'_> {
             |why: String| Failure::new(why).hint("name the deployed stack with --stack, or pass --journal-table");
         let outputs = aws.within(READING_TIME).stack_outputs(stack).await;
         let outputs = outputs.map_err(|error| fail(format!("cannot read the stack {stack}: {error}")))?;
-        let name = outputs.get("JournalTableName");
-        let name =
-            name.ok_or_else(|| fail(format!("the stack {stack} has no journal: deploy this release over it")))?;
-        let days = outputs.get("JournalDays").and_then(|days| days.parse().ok()).unwrap_or(DEFAULT_JOURNAL_DAYS);
+        let (name, days) = outputs
+            .get("JournalTableName")
+            .zip(outputs.get("JournalDays").and_then(|days| days.parse().ok()))
+            .ok_or_else(|| fail(format!("the stack {stack} lacks the outputs JournalTableName and JournalDays")))?;
         Ok(Table::new(aws, name, days))
     }
 

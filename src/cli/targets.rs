@@ -15,8 +15,7 @@ use crate::model::Location;
 use crate::model::extras::Extras;
 use crate::model::text::{counted, printable};
 use crate::orphan_list::{self, OrphanList, Row};
-use crate::plan::ClusterSelector;
-use crate::request::Scope;
+use crate::plan::{ClusterSelector, Known};
 
 /// One cluster, and where it was.
 #[derive(Clone)]
@@ -25,8 +24,7 @@ pub struct Target {
     pub selector: ClusterSelector,
     /// When it was taken to have gone. What was made long afterwards may be a successor's, and is not removed.
     pub requested_at: Timestamp,
-    /// Set for a report's row that has no VPC. Its selector alone would reach into every VPC.
-    pub left_nothing_in_a_vpc: bool,
+    pub is_from_a_report: bool,
 }
 
 impl Target {
@@ -47,8 +45,17 @@ pub struct Targets {
 
 /// Reads every file before it signs in, so that a bad one is told of at once.
 pub async fn open<'a>(opener: &Opener<'a>, args: &Plan) -> Result<(Session<'a>, Targets), Failure> {
+    let (mut session, mut targets) = open_without_the_stack(opener, args).await?;
+    let stacks_keep_tags = session.obey_the_stack(&args.stack).await?;
+    for target in &mut targets.all {
+        target.selector.keep_tags.extend(&stacks_keep_tags);
+    }
+    Ok((session, targets))
+}
+
+async fn open_without_the_stack<'a>(opener: &Opener<'a>, args: &Plan) -> Result<(Session<'a>, Targets), Failure> {
     let Some(path) = &args.from else {
-        let any_cluster = shared_settings(opener, args, Scope::default())?;
+        let any_cluster = shared_settings(opener, args)?;
         return named(opener, args, &any_cluster).await;
     };
     if !opener.global.region.is_empty() {
@@ -59,16 +66,15 @@ pub async fn open<'a>(opener: &Opener<'a>, args: &Plan) -> Result<(Session<'a>, 
         return Err(Failure::misuse("--from and --keep-state cannot both read standard input"));
     }
     let rows = rows_in(opener, path)?;
-    // The wider scope would also take the groups of a successor that is being built.
-    let any_cluster = shared_settings(opener, args, Scope::Controllers)?;
+    let any_cluster = shared_settings(opener, args)?;
     listed(opener, args, rows, &any_cluster).await
 }
 
-fn shared_settings(opener: &Opener, args: &Plan, default_scope: Scope) -> Result<ClusterSelector, Failure> {
+fn shared_settings(opener: &Opener, args: &Plan) -> Result<ClusterSelector, Failure> {
     Ok(ClusterSelector {
         extras: args.extras()?,
         vpc: args.selection.vpc.clone(),
-        scope: args.selection.scope.unwrap_or(default_scope),
+        scope: args.selection.scope,
         keep: keep::list(&args.selection, opener.console)?.into_iter().collect(),
         keep_tags: args.keep_tags.with_the_environments()?,
         ..ClusterSelector::default()
@@ -91,8 +97,10 @@ async fn named<'a>(
 
     let requested_at = session.cloud.clock.now();
     let names = args.clusters.iter().map(|cluster| &cluster.name).unique();
-    let selectors = names.map(|name| ClusterSelector { cluster: name.clone(), ..any_cluster.clone() });
-    let target = |selector| Target { location: location.clone(), selector, requested_at, left_nothing_in_a_vpc: false };
+    let known = Known::at(session.aws_clock.now());
+    let selectors =
+        names.map(|name| ClusterSelector { cluster: name.clone(), known: known.clone(), ..any_cluster.clone() });
+    let target = |selector| Target { location: location.clone(), selector, requested_at, is_from_a_report: false };
     let all = selectors.map(target).collect();
     Ok((session, Targets { all, heading: Heading::Short }))
 }
@@ -129,7 +137,8 @@ async fn listed<'a>(
     let mut session = opener.for_a_fleet(rows.first().map(|row| &row.place.region)).await?;
     session.use_role(args.role_name.as_deref(), rows.iter().map(|row| &row.place.account))?;
     let now = session.cloud.clock.now();
-    let all = rows.into_iter().map(|row| target_of(row, any_cluster, now)).collect_vec();
+    let any_cluster = ClusterSelector { known: Known::at(session.aws_clock.now()), ..any_cluster.clone() };
+    let all = rows.into_iter().map(|row| target_of(row, &any_cluster, now)).collect_vec();
     if !all.is_empty() {
         session.console.note(&format!("Working in {}", Location::in_words(all.iter().map(|target| &target.location))));
     }
@@ -143,7 +152,7 @@ fn target_of(row: Row, any_cluster: &ClusterSelector, now: Timestamp) -> Target 
     let extras = Extras { also_delete, ..any_cluster.extras.clone() };
     Target {
         location: Location { account: place.account, region: place.region },
-        left_nothing_in_a_vpc: vpc.is_none(),
+        is_from_a_report: true,
         selector: ClusterSelector { cluster: place.cluster, vpc, keep_tags, extras, ..any_cluster.clone() },
         requested_at: found_at.min(now),
     }

@@ -69,7 +69,12 @@ impl Incoming {
             approval: None,
             seen_in_time: None,
             extras: Extras { also_delete, ..settings.extras.clone() },
-            known: Known { on_eks: self.eks_past(), ..Known::default() },
+            known: Known {
+                on_eks: self.eks_past(),
+                sent_at: self.message.sent,
+                began_at: self.how_and_when_asked().1,
+                ..Known::default()
+            },
         };
         SweepRequest {
             selector,

@@ -70,11 +70,13 @@ impl Incoming {
             },
             // A retry may not say when its first message was sent, only that it was not before the request's time.
             not_before: if via == Via::Retry { self.requested_at().min(asked_at) } else { message.sent },
+            keep: request.keep.clone(),
+            is_the_triggers: request.eks_deletion.is_some(),
             eks: self.eks_past().map(|past| Fact::Eks { vpc_id: past.vpc, oidc_issuer: clipped(&past.oidc_issuer) }),
         })
     }
 
-    fn how_and_when_asked(&self) -> (Via, Timestamp) {
+    pub(super) fn how_and_when_asked(&self) -> (Via, Timestamp) {
         let message = &self.message;
         // All the events of one deletion count from the first, so that one cancellation ends them all.
         let first_event_at = self.deletion.get().map_or(Timestamp::MAX, |deletion| deletion.asked_at);

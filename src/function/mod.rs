@@ -102,7 +102,7 @@ impl Function {
         self.log.begin(invocation.request_id);
         let answer = AssertUnwindSafe(self.answer(event, invocation)).catch_unwind().await;
         self.cloud.tidy();
-        self.caches.borrow_mut().retain(|_, caches| caches.expire(self.cloud.clock.now()));
+        self.caches.borrow_mut().retain(|_, caches| caches.is_worth_keeping(self.cloud.clock.now()));
         let answer = answer.unwrap_or_else(|_| Err("the function panicked".into()));
         answer.inspect_err(|error| self.log.say(Level::Error, Subject::default(), error))
     }

@@ -75,6 +75,10 @@ pub enum Fact {
     Cancellation {
         by: String,
     },
+    /// A request's keep list. It binds the trigger's sweeps of the cluster too.
+    Keep {
+        entries: Vec<String>,
+    },
     /// A rule is about to be put back or, if it has `restored_as`, has been.
     Restoration {
         by: String,

@@ -1,31 +1,51 @@
 //! The journal in a local file, one entry to a line.
 
-use std::fs::{self, File, OpenOptions};
+use std::cell::Cell;
+use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use etcetera::BaseStrategy;
 use etcetera::base_strategy::Xdg;
 use futures::FutureExt;
-use futures::future::{LocalBoxFuture, ready};
+use futures::future::LocalBoxFuture;
 
+use super::Unreadable;
 use super::entry::{Entry, Fact};
 use super::store::{Found, Search, Store};
 use crate::model::{Obstacle, Severity};
 
+/// Another command holds the lock only while it reads the file or adds a line, unless it has been suspended.
+const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+const LOCK_PAUSE: Duration = Duration::from_millis(10);
+
 pub struct LocalFile {
     pub path: PathBuf,
+    /// What is left of the time that the whole command may spend waiting for the lock.
+    patience: Cell<Duration>,
 }
 
 impl LocalFile {
+    pub fn at(path: PathBuf) -> Self {
+        Self { path, patience: LOCK_PATIENCE.into() }
+    }
+
+    /// Takes a lock, or else goes on without it, since each entry is appended in one write.
+    async fn try_to_lock(&self, try_lock: impl Fn() -> Result<(), TryLockError>) {
+        while matches!(try_lock(), Err(TryLockError::WouldBlock)) && !self.patience.get().is_zero() {
+            self.patience.update(|left| left.saturating_sub(LOCK_PAUSE));
+            tokio::time::sleep(LOCK_PAUSE).await;
+        }
+    }
     /// The file under `$XDG_STATE_HOME`, or under its default in the home folder.
     pub fn of_this_user() -> Result<Self, String> {
         let folders = Xdg::new().map_err(|error| error.to_string())?;
         let state = folders.state_dir().expect("the XDG convention has a folder for state");
-        Ok(Self { path: state.join("cluster-sweeper").join("journal.jsonl") })
+        Ok(Self::at(state.join("cluster-sweeper").join("journal.jsonl")))
     }
 
-    fn add_line(&self, line: &str) -> io::Result<()> {
+    async fn add_line(&self, line: &str) -> io::Result<()> {
         fs::create_dir_all(self.path.parent().expect("the file is in a folder"))?;
         let mut options = OpenOptions::new();
         options.read(true).append(true).create(true);
@@ -33,18 +53,18 @@ impl LocalFile {
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let mut file = options.open(&self.path)?;
         // The lock keeps other commands out until the file is closed.
-        file.lock()?;
+        self.try_to_lock(|| file.try_lock()).await;
         let start = if ends_in_mid_line(&mut file)? { "\n" } else { "" };
         file.write_all(format!("{start}{line}\n").as_bytes())?;
         file.sync_data()
     }
 
-    fn search(&self, search: Search) -> io::Result<Found> {
+    async fn search(&self, search: Search<'_>) -> io::Result<Found> {
         let file = match File::open(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Found::default()),
             opened => opened?,
         };
-        file.lock_shared()?;
+        self.try_to_lock(|| file.try_lock_shared()).await;
         let (mut found, word) = (Found::default(), word_in_every_match(search));
         for (index, line) in BufReader::new(file).split(b'\n').enumerate() {
             let line = line?;
@@ -55,7 +75,10 @@ impl LocalFile {
             match Entry::parse(&line) {
                 Ok(entry) if matches(search, &entry) => found.entries.push(entry),
                 Ok(_) => {}
-                Err(why) => found.unreadable.push(format!("line {} of {}: {why}", index + 1, self.path.display())),
+                Err(why) => {
+                    let description = format!("line {} of {}: {why}", index + 1, self.path.display());
+                    found.unreadable.push(Unreadable { description, ordinary_entry_at: None });
+                }
             }
         }
         Ok(found)
@@ -80,7 +103,7 @@ fn ends_in_mid_line(file: &mut File) -> io::Result<bool> {
 /// A line without this word need not be parsed, which keeps a long file quick to search.
 fn word_in_every_match<'a>(search: Search<'a>) -> &'a str {
     match search {
-        Search::Cluster { place, .. } => &place.cluster,
+        Search::Cluster { place, .. } | Search::KeepLists { place, .. } => &place.cluster,
         Search::Cancellations(_) => "cancellation",
         Search::Everything { .. } => "",
     }
@@ -91,16 +114,19 @@ fn matches(search: Search, entry: &Entry) -> bool {
     match search {
         Search::Cluster { place, since } => entry.place == *place && (entry.at >= since || is_cancellation),
         Search::Cancellations(place) => entry.place == *place && is_cancellation,
+        Search::KeepLists { place, since } => {
+            entry.place == *place && entry.at >= since && matches!(entry.fact, Fact::Keep { .. })
+        }
         Search::Everything { since, until } => (since..=until).contains(&entry.at),
     }
 }
 
 impl Store for LocalFile {
     fn append<'a>(&'a self, entry: &'a Entry) -> LocalBoxFuture<'a, Result<(), Obstacle>> {
-        ready(self.add_line(&entry.to_json()).map_err(|error| self.obstacle(error))).boxed_local()
+        async move { self.add_line(&entry.to_json()).await.map_err(|error| self.obstacle(error)) }.boxed_local()
     }
 
     fn read<'a>(&'a self, search: Search<'a>) -> LocalBoxFuture<'a, Result<Found, Obstacle>> {
-        ready(self.search(search).map_err(|error| self.obstacle(error))).boxed_local()
+        async move { self.search(search).await.map_err(|error| self.obstacle(error)) }.boxed_local()
     }
 }

@@ -52,7 +52,7 @@ pub fn events(entries: &[Entry]) -> Vec<Event<'_>> {
             Fact::Outcome { results } => {
                 results.iter().for_each(|result| history.add_outcome(entry, &result.kind, &result.id, result.outcome));
             }
-            Fact::Scan { .. } | Fact::Outdated { .. } | Fact::Unknown => {}
+            Fact::Scan { .. } | Fact::Outdated { .. } | Fact::Keep { .. } | Fact::Unknown => {}
             fact => history.events.push(event(entry, What::Fact(fact))),
         }
     }

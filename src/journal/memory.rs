@@ -74,6 +74,15 @@ impl Memory {
         })
     }
 
+    /// Every entry of the keep lists that have been read.
+    pub fn kept(&self) -> impl Iterator<Item = &String> {
+        let lists = self.0.values().filter_map(|entry| match &entry.fact {
+            Fact::Keep { entries } => Some(entries),
+            _ => None,
+        });
+        lists.flatten()
+    }
+
     /// How many deliveries there have been since the first that saw a hold, with that one.
     pub fn deliveries_held(&self, sweep: &str) -> u32 {
         let holds = self.about(sweep).filter_map(|entry| match &entry.fact {

@@ -26,6 +26,6 @@ pub use file::LocalFile;
 #[cfg(feature = "aws")]
 pub use recorder::{Origin, Recorder};
 #[cfg(feature = "aws")]
-pub use store::{Found, Journal, Search, Store};
+pub use store::{Found, Journal, Search, Store, Unreadable};
 #[cfg(feature = "aws")]
 pub use table::{Table, time_key};

@@ -59,6 +59,8 @@ pub fn open_sweeps(entries: &[Entry], now: Timestamp) -> Vec<OpenSweep> {
             open.push(describe(id, &entries, cancellations.get(place)));
         }
     }
+    // A dead letter has no delivery to come at which its cancellation would end it.
+    open.retain(|sweep| sweep.cancelled_by.is_none() || sweep.status.is_none_or(|status| status == Status::Waiting));
     open.sort_by_key(|sweep| sweep.since);
     open
 }

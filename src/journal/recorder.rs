@@ -6,17 +6,22 @@ use futures::future::try_join_all;
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
+use super::Unreadable;
 use super::entry::{Asking, Fact, Sweep};
 use super::memory::{Memory, News};
 use super::open::LONGEST_SILENCE;
 use super::store::{Journal, Search};
 use crate::model::cluster::{EksPast, Place};
+use crate::model::text::few;
 use crate::model::{Kind, ResourceId};
-use crate::plan::{Conclusion, Ending, Finding, Past, Plan};
+use crate::plan::{Conclusion, Ending, Finding, Past, Plan, TEARDOWN};
 
 /// How long before a request other sweeps' changes are still read, in order to find what they left behind.
 /// Each delivery pays for reading them, and some teams use one name for many clusters a day.
 const LOOK_BACK: SignedDuration = LONGEST_SILENCE;
+
+/// For how long a request's keep list binds the sweeps that the trigger starts.
+const KEEP_LIST_LIFETIME: SignedDuration = SignedDuration::from_hours(14 * 24);
 
 /// What the journal is to know of one request.
 #[derive(Clone, Debug)]
@@ -27,6 +32,10 @@ pub struct Origin {
     pub not_before: Timestamp,
     /// A `Fact::Eks`, if the request itself shows that the cluster was on EKS.
     pub eks: Option<Fact>,
+    /// The request's own keep list.
+    pub keep: Vec<String>,
+    /// A cluster's deletion started the sweep, and so nobody has given it a keep list.
+    pub is_the_triggers: bool,
 }
 
 /// Each request is known by its position in its batch. One without an origin leaves no trace in the journal.
@@ -36,16 +45,19 @@ pub struct Recorder<'a> {
     origins: BTreeMap<usize, Origin>,
     memory: Memory,
     is_read: bool,
+    /// The entries that could not be read. None is a cancellation or a keep list.
+    unreadable: Vec<Unreadable>,
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(journal: Journal<'a>, place: Place, origins: BTreeMap<usize, Origin>) -> Self {
-        Self { journal, place, origins, memory: Memory::default(), is_read: false }
+        Self { journal, place, origins, memory: Memory::default(), is_read: false, unreadable: Vec::new() }
     }
 
     /// Reads what has gone before, and records each request that is new.
     pub async fn begin(&mut self) -> Result<(), Finding> {
         self.read().await?;
+        self.record_keep_lists().await?;
         let mut news = Vec::new();
         for origin in self.origins.values_mut() {
             let sweep = &mut origin.sweep;
@@ -59,21 +71,59 @@ impl<'a> Recorder<'a> {
         }
         let writes = news.into_iter().map(|(sweep, fact)| self.journal.record(&self.place, vec![sweep], fact));
         self.memory.extend(try_join_all(writes).await?.into_iter().flatten());
+        self.read_keep_lists().await
+    }
+
+    /// Records each request's keep list, unless its sweep has done so lately.
+    async fn record_keep_lists(&self) -> Result<(), Finding> {
+        let mut with_lists = self.origins.values().filter(|origin| !origin.keep.is_empty()).peekable();
+        let Some(since) = with_lists.peek().and(self.origins.values().map(|origin| origin.not_before).min()) else {
+            return Ok(());
+        };
+        let recorded = self.journal.read(Search::KeepLists { place: &self.place, since }).await?.entries;
+        for Origin { sweep, keep, .. } in with_lists.unique_by(|origin| &origin.sweep.id) {
+            if !recorded.iter().any(|entry| entry.is_about(&sweep.id)) {
+                self.journal.record(&self.place, vec![sweep.clone()], Fact::Keep { entries: keep.clone() }).await?;
+            }
+        }
         Ok(())
+    }
+
+    /// Reads the keep lists that bind the trigger's sweeps, if any of ours is one.
+    async fn read_keep_lists(&mut self) -> Result<(), Finding> {
+        let of_the_trigger = self.origins.values().filter(|origin| origin.is_the_triggers);
+        let Some(asked_at) = of_the_trigger.map(|origin| origin.asking.asked_at).min() else { return Ok(()) };
+        let since = asked_at.saturating_sub(KEEP_LIST_LIFETIME).expect("it has no days");
+        self.memory
+            .extend(self.journal.read_for_a_sweep(Search::KeepLists { place: &self.place, since }).await?.entries);
+        Ok(())
+    }
+
+    /// What other requests' keep lists want of these sweeps.
+    pub fn kept(&self) -> impl Iterator<Item = &String> {
+        self.memory.kept()
+    }
+
+    /// When the latest entry was written that could not be read. It may have said that a snapshot is out of date.
+    pub fn last_unreadable_at(&self) -> Option<Timestamp> {
+        self.unreadable.iter().filter_map(|entry| entry.ordinary_entry_at).max()
     }
 
     /// Reads the cluster's entries afresh.
     pub async fn read(&mut self) -> Result<(), Finding> {
         let earliest = self.origins.values().map(|origin| origin.not_before).min();
         let since = earliest.unwrap_or(self.journal.clock.now()).saturating_sub(LOOK_BACK).expect("it has no days");
-        self.memory.extend(self.journal.read_whole(Search::Cluster { place: &self.place, since }).await?);
+        let found = self.journal.read_for_a_sweep(Search::Cluster { place: &self.place, since }).await?;
+        self.memory.extend(found.entries);
+        self.unreadable = found.unreadable;
         self.is_read = true;
         Ok(())
     }
 
-    pub async fn read_cancellations(&mut self) -> Result<(), Finding> {
-        self.memory.extend(self.journal.read_whole(Search::Cancellations(&self.place)).await?);
-        Ok(())
+    /// Reads afresh what people can do to stop a sweep that is under way: cancellations and keep lists.
+    pub async fn read_objections(&mut self) -> Result<(), Finding> {
+        self.memory.extend(self.journal.read_for_a_sweep(Search::Cancellations(&self.place)).await?.entries);
+        self.read_keep_lists().await
     }
 
     fn sweep_ids(&self) -> Vec<&str> {
@@ -139,7 +189,13 @@ impl<'a> Recorder<'a> {
     pub fn seen_in_time(&self, requests: &[usize]) -> Option<BTreeSet<ResourceId>> {
         let mut seen = BTreeSet::new();
         for request in requests {
-            let hour = self.memory.first_hour(&self.origins.get(request)?.sweep.id)?;
+            let origin = self.origins.get(request)?;
+            let hour = self.memory.first_hour(&origin.sweep.id)?;
+            // An entry that cannot be read may have been the first scan's. What later scans saw then does not count.
+            let unreadable = self.unreadable.iter().filter_map(|entry| entry.ordinary_entry_at);
+            if unreadable.filter(|at| *at >= origin.not_before).any(|at| at + TEARDOWN + TEARDOWN < hour.ends_at) {
+                continue;
+            }
             if self.journal.clock.now() <= hour.ends_at {
                 return None;
             }
@@ -161,6 +217,12 @@ impl<'a> Recorder<'a> {
     /// Adds what the journal knows of a request to its conclusion.
     pub fn complete(&self, request: usize, conclusion: &mut Conclusion) {
         if let Some(Origin { sweep, .. }) = self.origins.get(&request) {
+            let unread = few(self.unreadable.iter().map(|entry| &entry.description), "; ");
+            if !unread.is_empty() {
+                conclusion.warnings.push(format!(
+                    "this report may lack earlier changes, since the journal has entries that cannot be read: {unread}"
+                ));
+            }
             conclusion.requested_by.clone_from(&sweep.requested_by);
             conclusion.deliveries_held = self.is_read.then(|| self.memory.deliveries_held(&sweep.id));
         }

@@ -29,6 +29,8 @@ pub enum Search<'a> {
     Cluster { place: &'a Place, since: Timestamp },
     /// The cancellations alone.
     Cancellations(&'a Place),
+    /// One cluster's keep lists since a time. They can be long, so a table gives them to no other search of a cluster.
+    KeepLists { place: &'a Place, since: Timestamp },
     /// Every cluster's entries in a span of time. In a table, the last second's may be missing.
     Everything { since: Timestamp, until: Timestamp },
 }
@@ -36,8 +38,15 @@ pub enum Search<'a> {
 #[derive(Default)]
 pub struct Found {
     pub entries: Vec<Entry>,
-    /// Where each entry is that could not be read, and why.
-    pub unreadable: Vec<String>,
+    pub unreadable: Vec<Unreadable>,
+}
+
+/// An entry that could not be read.
+pub struct Unreadable {
+    /// Where it is, and why.
+    pub description: String,
+    /// When it was written, if its position shows that it is neither a cancellation nor a keep list.
+    pub ordinary_entry_at: Option<Timestamp>,
 }
 
 /// A store, and what one invocation or command puts on each entry that it writes.
@@ -88,12 +97,12 @@ impl<'a> Journal<'a> {
         Ok(found)
     }
 
-    /// Like `read`, for a sweep. An entry that cannot be read may be a cancellation, so it is a failure.
-    pub async fn read_whole(&self, search: Search<'_>) -> Result<Vec<Entry>, Finding> {
-        let Found { entries, unreadable } = self.read(search).await?;
-        match unreadable.first() {
-            Some(why) => Err(unread(&Obstacle::new(Severity::Blocked, why))),
-            None => Ok(entries),
+    /// Like `read`, for a sweep. It fails on an unreadable entry that may be a cancellation or a keep list.
+    pub async fn read_for_a_sweep(&self, search: Search<'_>) -> Result<Found, Finding> {
+        let found = self.read(search).await?;
+        match found.unreadable.iter().find(|entry| entry.ordinary_entry_at.is_none()) {
+            Some(entry) => Err(unread(&Obstacle::new(Severity::Blocked, &entry.description))),
+            None => Ok(found),
         }
     }
 }

@@ -5,6 +5,7 @@ use futures::future::LocalBoxFuture;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ToSpan};
 
+use super::Unreadable;
 use super::entry::{Entry, Fact};
 use super::store::{Found, Search, Store};
 use crate::aws::dynamodb::{Item, KeyRange, Texts};
@@ -26,6 +27,8 @@ const BY_MONTH: &str = "ByMonth";
 /// Starts a cancellation's position. It sorts after every time, so one range of positions has all that a sweep needs,
 /// and a short one has the cancellations alone.
 const CANCELLATIONS: &str = "cancel#";
+/// Starts a keep list's position. It sorts after the cancellations, and so beyond that range.
+const KEEP_LISTS: &str = "keep#";
 /// Sorts after every position.
 pub(super) const LAST_POSITION: &str = "~";
 /// No call to the table takes more than this share of the time that is left, so that messages can still be settled.
@@ -47,7 +50,11 @@ impl Table {
     }
 
     fn item(&self, entry: &Entry) -> Item {
-        let prefix = if matches!(entry.fact, Fact::Cancellation { .. }) { CANCELLATIONS } else { "" };
+        let prefix = match entry.fact {
+            Fact::Cancellation { .. } => CANCELLATIONS,
+            Fact::Keep { .. } => KEEP_LISTS,
+            _ => "",
+        };
         Item {
             texts: vec![
                 (PLACE, place_key(&entry.place)),
@@ -66,8 +73,11 @@ impl Table {
             let take = |mut item: Texts| match Entry::parse(&item.remove(ENTRY).unwrap_or_default()) {
                 Ok(entry) => found.entries.push(entry),
                 Err(why) => {
-                    let position = quoted(&item.remove(POSITION).unwrap_or_default());
-                    found.unreadable.push(format!("the item at position {position}: {why}"));
+                    let position = item.remove(POSITION).unwrap_or_default();
+                    found.unreadable.push(Unreadable {
+                        description: format!("the item at position {}: {why}", quoted(&position)),
+                        ordinary_entry_at: position.split('#').next().and_then(|time| time.parse().ok()),
+                    });
                 }
             };
             aws.query(&self.name, &range, take).await?;
@@ -97,15 +107,18 @@ impl Store for Table {
 }
 
 fn ranges(search: Search) -> Vec<KeyRange> {
-    let positions_from = |place, first| KeyRange {
+    let positions = |place, first, last_prefix| KeyRange {
         index: None,
         partition: (PLACE, place_key(place)),
         sort_key: POSITION,
-        between: (first, LAST_POSITION.into()),
+        between: (first, format!("{last_prefix}{LAST_POSITION}")),
     };
     match search {
-        Search::Cluster { place, since } => vec![positions_from(place, time_key(since))],
-        Search::Cancellations(place) => vec![positions_from(place, CANCELLATIONS.into())],
+        Search::Cluster { place, since } => vec![positions(place, time_key(since), CANCELLATIONS)],
+        Search::Cancellations(place) => vec![positions(place, CANCELLATIONS.into(), CANCELLATIONS)],
+        Search::KeepLists { place, since } => {
+            vec![positions(place, format!("{KEEP_LISTS}{}", time_key(since)), KEEP_LISTS)]
+        }
         Search::Everything { since, until } => {
             let in_month = |month| KeyRange {
                 index: Some(BY_MONTH),

@@ -157,22 +157,40 @@ mod local_file {
     use crate::journal::{Found, LocalFile, Search, Store};
 
     fn append(file: &LocalFile, entry: &Entry) {
-        file.append(entry).now_or_never().unwrap().unwrap();
+        block_on(file.append(entry)).unwrap();
     }
 
     fn read(file: &LocalFile) -> Found {
-        file.read(Search::Everything { since: Timestamp::MIN, until: Timestamp::MAX }).now_or_never().unwrap().unwrap()
+        block_on(file.read(Search::Everything { since: Timestamp::MIN, until: Timestamp::MAX })).unwrap()
+    }
+
+    fn block_on<T>(work: impl Future<Output = T>) -> T {
+        tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(work)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_lock_that_is_never_released_costs_a_second_and_no_entry() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = LocalFile::at(folder.path().join("journal.jsonl"));
+        let suspended = std::fs::File::create(&file.path).unwrap();
+        suspended.lock().unwrap();
+        let started = tokio::time::Instant::now();
+        for at in 0..5 {
+            file.append(&change(at, "a", &["sg-1".into()])).await.unwrap();
+        }
+        let found = file.read(Search::Everything { since: Timestamp::MIN, until: Timestamp::MAX }).await.unwrap();
+        assert_eq!((found.entries.len(), started.elapsed().as_secs()), (5, 1));
     }
 
     #[test]
     fn several_writers_lose_nothing() {
         let folder = tempfile::tempdir().unwrap();
-        let file = LocalFile { path: folder.path().join("state/journal.jsonl") };
+        let file = LocalFile::at(folder.path().join("state/journal.jsonl"));
         let ids: Vec<String> = (0..200).map(|number| format!("sg-{number}")).collect();
         std::thread::scope(|scope| {
             for writer in ["a", "b", "c", "d"] {
-                let (file, ids) = (&file, &ids);
-                scope.spawn(move || (0..10).for_each(|at| append(file, &change(at, writer, ids))));
+                let (file, ids) = (LocalFile::at(file.path.clone()), &ids);
+                scope.spawn(move || (0..10).for_each(|at| append(&file, &change(at, writer, ids))));
             }
         });
         let found = read(&file);
@@ -183,7 +201,7 @@ mod local_file {
     #[test]
     fn a_line_cut_at_any_byte_loses_nothing_else() {
         let folder = tempfile::tempdir().unwrap();
-        let file = LocalFile { path: folder.path().join("journal.jsonl") };
+        let file = LocalFile::at(folder.path().join("journal.jsonl"));
         let [before, cut, after] = [1, 2, 3].map(|at| entry(at, "a", json!({ "type": "cancellation", "by": "Zoë" })));
         let (first_line, cut) = (before.to_json() + "\n", cut.to_json());
         for length in 1..cut.len() {

@@ -55,9 +55,8 @@ pub struct Caches {
 
 #[cfg(feature = "aws")]
 impl Caches {
-    /// Drops what is too old, and says whether anything is left.
-    pub fn expire(&self, now: jiff::Timestamp) -> bool {
-        self.network.expire(now)
+    pub fn is_worth_keeping(&self, now: jiff::Timestamp) -> bool {
+        self.network.is_worth_keeping(now)
     }
 }
 

@@ -23,7 +23,7 @@ pub const FIRST_CONTROLLER_TAG: &str = "kubernetes.io/cluster-name";
 /// Holds Cilium's own name for the cluster, which need not be the name in the other tags.
 pub const CILIUM_TAG: &str = "io.cilium/cluster-name";
 
-const INGRESS_NAME_TAG: &str = "kubernetes.io/ingress-name";
+pub const INGRESS_NAME_TAG: &str = "kubernetes.io/ingress-name";
 /// What Cilium calls a cluster that it was given no name for.
 const CILIUM_DEFAULT_NAME: &str = "default";
 

@@ -11,6 +11,9 @@ use super::{AccountId, ClusterName, RegionName, ResourceId, Tags, VpcId};
 /// Karpenter writes one of these on each node, depending on its release.
 pub const KARPENTER_TAGS: [&str; 2] = ["karpenter.sh/nodepool", "karpenter.sh/provisioner-name"];
 
+/// Auto Scaling writes it on each instance of a group, with the group's name.
+pub const SCALING_GROUP_TAG: &str = "aws:autoscaling:groupName";
+
 #[derive(Clone, Debug, Default)]
 pub struct Instance {
     pub id: ResourceId,
@@ -33,7 +36,7 @@ impl Instance {
         let has_any = |keys: &[&str]| keys.iter().any(|key| self.tags.contains_key(*key));
         has_any(&KARPENTER_TAGS)
             && !self.is_managed_by_aws
-            && !has_any(&["aws:autoscaling:groupName", "eks:kubernetes-node-pool-name"])
+            && !has_any(&[SCALING_GROUP_TAG, "eks:kubernetes-node-pool-name"])
     }
 }
 

@@ -22,7 +22,8 @@ pub struct Extras {
     pub dns_zones: Vec<String>,
     /// The zones serve several accounts, so one that an account may not read is taken to be another's.
     pub zones_may_be_elsewhere: bool,
-    pub snapshot_days: SnapshotDays,
+    /// `None` if a deleted volume's snapshot never expires, and no snapshot is deleted.
+    pub snapshot_days: Option<SnapshotDays>,
 }
 
 /// Some of the words with which kinds are asked for. One word may stand for several kinds.
@@ -121,12 +122,6 @@ impl FromStr for AlsoDelete {
 /// For how long a deleted volume's snapshot is kept. With 0, none is taken.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SnapshotDays(pub u32);
-
-impl Default for SnapshotDays {
-    fn default() -> Self {
-        Self(7)
-    }
-}
 
 impl FromStr for SnapshotDays {
     type Err = String;

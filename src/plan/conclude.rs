@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Item, ItemState, KeepList, Plan};
+use super::{Item, ItemState, NOT_FOUND, Plan};
 use crate::model::cluster::EksPast;
 use crate::model::report::Unread;
 use crate::model::text::{clip, counted, few};
@@ -10,6 +10,9 @@ use crate::model::{Kind, Obstacle, ResourceId, Severity};
 
 /// Enough of a keep list's entry for any real ARN.
 const MAX_QUOTED_ENTRY_BYTES: usize = 200;
+
+const NOTHING_FOUND: &str = "nothing that a sweep looks at bears the cluster's tags: it was swept already, or the name, \
+    VPC or region is wrong";
 
 /// How a sweep ended. The delivery's number turns this into a status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,9 +77,7 @@ impl Conclusion {
 
     /// A mistyped entry keeps nothing, so the sender is told.
     pub fn warning_about(&self, keep: &[String]) -> Option<String> {
-        let leftovers = self.plan.leftovers().map(|leftover| (&leftover.name, &leftover.id));
-        let all = self.plan.items().map(|item| (&item.name, &item.id)).chain(leftovers);
-        let found: KeepList = all.flat_map(|(name, id)| name.as_deref().into_iter().chain([&**id])).collect();
+        let found = self.plan.names();
         let unmatched = keep.iter().filter(|entry| !found.contains(entry));
         let unmatched = few(unmatched.map(|entry| clip(entry, MAX_QUOTED_ENTRY_BYTES)), ", ");
         (self.has_scanned && !unmatched.is_empty())
@@ -149,6 +150,11 @@ impl Plan {
             let reason = format!("removed, but AWS still lists {still_listed}");
             findings.push(Finding { ending: Ending::Waiting, reason });
         }
+        let of_unknown_owner = self.not_found.iter().filter(|(key, _)| self.get(key).is_none());
+        for (_, label) in of_unknown_owner {
+            let reason = format!("{label} may be the cluster's, and {NOT_FOUND}");
+            findings.push(Finding { ending: Ending::Waiting, reason });
+        }
         let is_unexplained = |item: &&Item| match item.state {
             ItemState::Ready | ItemState::AwaitsListing => !was_interrupted,
             _ => item.is_pending() && findings.is_empty(),
@@ -180,7 +186,7 @@ impl Plan {
         let reason = match kinds.map(|(count, kind)| counted(count, kind.noun())).join(", ") {
             list if !list.is_empty() => format!("{verb} {list}"),
             _ if self.items().next().is_some() || self.leftovers().next().is_some() => "nothing to remove".into(),
-            _ => "nothing bears the cluster's tags: it was swept already, or the name, VPC or region is wrong".into(),
+            _ => NOTHING_FOUND.into(),
         };
         let reason = match self.leftovers().count() {
             0 => reason,
@@ -189,7 +195,7 @@ impl Plan {
         };
         let reason = match self.unread().count() {
             0 => reason,
-            count => format!("{reason}; {} could not be looked for", counted(count, "further kind")),
+            count => format!("{reason}; {} could not be read in full", counted(count, "kind")),
         };
         Finding { ending: Ending::Clean, reason }
     }

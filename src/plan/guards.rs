@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use globset::{Glob, GlobSet};
 use jiff::{SignedDuration, Timestamp};
 
-use super::{ClusterSelector, Ending, Finding, Plan};
+use super::{ClusterSelector, Ending, Finding, Item, Plan};
 use crate::model::Kind;
 use crate::model::extras::AlsoDelete;
 use crate::model::kind::Swept;
@@ -36,11 +36,34 @@ impl NamePatterns {
 
 #[derive(Clone, Debug)]
 pub struct Policy {
-    pub allowed: NamePatterns,
-    pub protected: NamePatterns,
+    /// A name has to pass them all.
+    pub names: Vec<NameGuard>,
     pub max_deletions: usize,
     /// The kinds that a request may ask for.
     pub also_delete: AlsoDelete,
+}
+
+/// A limit on the names that may be swept. Its text says where it was set.
+#[derive(Clone, Debug)]
+pub enum NameGuard {
+    Protected(NamePatterns, String),
+    Only(NamePatterns, String),
+}
+
+/// An entry that keeps nothing, with the item that it was surely meant to keep.
+///
+/// A request's list may come from a state, so an entry that is like no item is no mistake.
+fn mistyped_keep_entry<'a>(selector: &'a ClusterSelector, plan: &'a Plan) -> Option<(&'a str, &'a Item)> {
+    selector.keep.ids().next()?;
+    let names_in_use = plan.names();
+    // Other kinds' names hold the cluster's, so those of a state's `c1` and `c2` are rightly one character apart.
+    let mut going = plan
+        .items()
+        .filter(|item| item.is_pending() && (item.kind.spec().goes_by_name || item.kind.spec().id_prefix.is_some()));
+    going.find_map(|item| {
+        let mut names = item.name.as_deref().filter(|_| item.kind.spec().goes_by_name).into_iter().chain([&*item.id]);
+        Some((names.find_map(|name| selector.keep.typo_of(name, &names_in_use))?, item))
+    })
 }
 
 fn refuse(reason: String) -> Option<Finding> {
@@ -49,13 +72,15 @@ fn refuse(reason: String) -> Option<Finding> {
 
 impl Policy {
     pub fn objection_to_name(&self, cluster: &str) -> Option<Finding> {
-        if self.protected.matches(cluster) {
-            refuse(format!("{cluster} is a protected name (SWEEPER_PROTECTED_CLUSTERS)"))
-        } else if !self.allowed.matches(cluster) {
-            refuse(format!("{cluster} is not among the names that may be swept (SWEEPER_CLUSTERS)"))
-        } else {
-            None
-        }
+        self.names.iter().find_map(|guard| match guard {
+            NameGuard::Protected(names, source) if names.matches(cluster) => {
+                refuse(format!("{cluster} is a protected name ({source})"))
+            }
+            NameGuard::Only(names, source) if !names.matches(cluster) => {
+                refuse(format!("{cluster} is not among the names that may be swept ({source})"))
+            }
+            NameGuard::Protected(..) | NameGuard::Only(..) => None,
+        })
     }
 
     pub fn objection_to_request(&self, selector: &ClusterSelector) -> Option<Finding> {
@@ -96,6 +121,9 @@ impl Policy {
                  again: send a new request if that cluster has gone too",
                 item.label()
             ))
+        } else if let Some((entry, item)) = mistyped_keep_entry(selector, plan) {
+            let (entry, item) = (quoted(entry), item.label());
+            refuse(format!("the keep list has {entry}, which matches nothing, but nearly matches {item}: correct it"))
         } else if deletions > self.max_deletions {
             let cap = self.max_deletions;
             refuse(format!("{deletions} resources would be deleted, over the cap of {cap} (SWEEPER_MAX_DELETIONS)"))

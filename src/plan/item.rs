@@ -167,3 +167,11 @@ pub struct Leftover {
     /// It is of a kind that is not always swept, and nothing marks it as wanted or as someone else's.
     pub is_waste: bool,
 }
+
+impl Leftover {
+    /// One that no tag ties to the cluster, and that costs nothing. The caller adds its evidence and why it stays.
+    pub fn unmatched(kind: Kind, id: &ResourceId) -> Self {
+        let (name, created, tags, evidence, why, monthly_usd) = Default::default();
+        Self { kind, id: id.clone(), name, created, tags, evidence, matched: false, why, monthly_usd, is_waste: false }
+    }
+}

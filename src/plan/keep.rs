@@ -40,6 +40,12 @@ impl KeepList {
         self.0.contains(Self::shortest_form(id).as_str())
     }
 
+    /// An entry that is one slip of the hand away from `id`, and that is not among `names_in_use`.
+    pub fn typo_of(&self, id: &str, names_in_use: &Self) -> Option<&str> {
+        let id = Self::shortest_form(id);
+        self.ids().find(|entry| is_one_slip_from(entry, &id) && !names_in_use.0.contains(*entry))
+    }
+
     pub fn ids(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(AsRef::as_ref)
     }
@@ -67,6 +73,15 @@ impl<S: AsRef<str>> FromIterator<S> for KeepList {
     }
 }
 
+/// Whether one character was added, lost or changed, or two were swapped.
+fn is_one_slip_from(one: &str, other: &str) -> bool {
+    // A slip leaves one end as it was. That spares the dear comparison for nearly all of a long list.
+    let half = one.len().min(other.len()).saturating_sub(2) / 2;
+    let (a, b) = (one.as_bytes(), other.as_bytes());
+    let shares_an_end = a[..half] == b[..half] || a[a.len() - half..] == b[b.len() - half..];
+    a.len().abs_diff(b.len()) <= 1 && shares_an_end && strsim::osa_distance(one, other) == 1
+}
+
 /// A team's own tags that keep a resource, such as the one that Terraform's `default_tags` writes.
 ///
 /// They are compared without regard to case, since a near miss would delete what was meant to stay.
@@ -82,7 +97,11 @@ struct KeepTag {
 
 impl KeepTags {
     pub fn extend(&mut self, more: &Self) {
-        self.0.extend_from_slice(&more.0);
+        for tag in &more.0 {
+            if !self.0.contains(tag) {
+                self.0.push(tag.clone());
+            }
+        }
     }
 
     /// Each as it could be typed.

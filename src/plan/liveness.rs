@@ -1,11 +1,12 @@
 //! Whether a cluster has gone.
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::ownership::{Grounds, Marks, judge};
 use super::{ClusterSelector, Ending, Finding};
 use crate::model::claims::{EKS_TAG, names_cluster};
-use crate::model::cluster::{EksCluster, EksPast, Instance};
+use crate::model::cluster::{EksCluster, EksPast, Instance, SCALING_GROUP_TAG};
 use crate::model::kind::Reach;
 use crate::model::names::could_be_eks;
 use crate::model::text::few;
@@ -133,7 +134,7 @@ impl Liveness {
                 _ => (Ending::Refused, format!("EKS cluster {name} is {}: delete it first", eks.status)),
             },
             Life::HasNodes(nodes) => {
-                (Ending::NodesRemain, format!("{name} still has instances: {}; terminate them", listed(&nodes)))
+                (Ending::NodesRemain, format!("{name} still has instances: {}; {}", listed(&nodes), how_to_end(&nodes)))
             }
             Life::NodesShuttingDown(nodes) => {
                 (Ending::Waiting, format!("{name} still has instances: {}", listed(&nodes)))
@@ -145,4 +146,14 @@ impl Liveness {
 
 fn listed(nodes: &[&Instance]) -> String {
     few(nodes.iter().map(|node| format!("{} ({})", node.id, node.state)), ", ")
+}
+
+/// What ends the nodes for good. An Auto Scaling group replaces those that are only terminated.
+pub fn how_to_end(nodes: &[&Instance]) -> String {
+    let groups = few(nodes.iter().filter_map(|node| node.tags.get(SCALING_GROUP_TAG)).unique(), ", ");
+    match nodes.iter().filter(|node| !node.tags.contains_key(SCALING_GROUP_TAG)).count() {
+        _ if groups.is_empty() => "terminate them".into(),
+        0 => format!("delete their Auto Scaling group, which would replace them: {groups}"),
+        _ => format!("delete the Auto Scaling group {groups}, which would replace its own, and terminate the others"),
+    }
 }

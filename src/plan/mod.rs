@@ -21,11 +21,11 @@ use crate::model::kind::Reach;
 use crate::model::portrait::{Fate, Portrait};
 use crate::model::{Kind, ResourceId, ResourceKey};
 pub use conclude::{Conclusion, Ending, Finding};
-pub use guards::{NamePatterns, Policy, TEARDOWN};
+pub use guards::{NameGuard, NamePatterns, Policy, TEARDOWN};
 pub use item::{Backup, Item, ItemState, Leftover};
 pub use keep::{KeepList, KeepTags};
 pub use past::{FailedAttempt, Past};
-pub use planner::{FamilyRule, Planner, plan};
+pub use planner::{FamilyRule, NOT_FOUND, Planner, plan};
 pub use selector::{Approval, ClusterSelector, Known};
 
 /// Everything that a sweep has found of a cluster, in the order of removal.
@@ -37,6 +37,10 @@ pub struct Plan {
     journaled: Arc<[Portrait]>,
     /// The load balancers among `journaled` that the latest listing lacks.
     gone_since_journaled: Vec<Portrait>,
+    /// The DNS names of the listed load balancers that bear on the plan, whoever's they are.
+    dns_names_in_use: BTreeSet<String>,
+    /// The label of each resource that may be the cluster's, that is listed, and that AWS says does not exist.
+    not_found: BTreeMap<ResourceKey, String>,
     is_limited_to_a_vpc: bool,
     /// The backups that may lack something, since their resource was seen in use after they were taken.
     outdated_backups: BTreeSet<ResourceId>,
@@ -57,12 +61,38 @@ impl Plan {
         self.unread.iter().map(|(kind, why)| (*kind, why.as_str()))
     }
 
+    pub fn is_dns_name_in_use(&self, name: &str) -> bool {
+        self.dns_names_in_use.contains(name)
+    }
+
+    /// The kind and label of each listed resource that AWS says does not exist. Only a later listing can tell.
+    pub fn not_found(&self) -> impl Iterator<Item = (Kind, &str)> {
+        self.not_found.iter().map(|(key, label)| (key.kind, label.as_str()))
+    }
+
+    /// Whether a later listing has to show that something has gone.
+    pub fn awaits_a_later_listing(&self) -> bool {
+        self.has(&ItemState::Deleting) || !self.not_found.is_empty()
+    }
+
+    /// Whether Karpenter's orphaned nodes are left, and were not asked for.
+    pub fn has_orphans_that_stay(&self) -> bool {
+        self.leftovers().any(|leftover| leftover.kind == Kind::Instance)
+    }
+
     pub fn outdated_backups(&self) -> &BTreeSet<ResourceId> {
         &self.outdated_backups
     }
 
     pub fn note_outdated_backup(&mut self, backup: &ResourceId) {
         self.outdated_backups.insert(backup.clone());
+    }
+
+    /// The id and the name of every item and leftover, for comparing with a keep list.
+    pub fn names(&self) -> KeepList {
+        let leftovers = self.leftovers().map(|leftover| (&leftover.name, &leftover.id));
+        let all = self.items().map(|item| (&item.name, &item.id)).chain(leftovers);
+        all.flat_map(|(name, id)| name.as_deref().into_iter().chain([&**id])).collect()
     }
 
     pub fn get(&self, key: &ResourceKey) -> Option<&Item> {

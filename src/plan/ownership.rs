@@ -7,6 +7,9 @@ use crate::request::Scope;
 
 pub const STACK_TAG: &str = "aws:cloudformation:stack-id";
 
+const ONLY_IN_SCOPE_OWNED: &str =
+    r#"nothing shows that a controller made it, so it goes only with --scope owned or "scope": "owned""#;
+
 #[derive(Debug, PartialEq)]
 pub enum Ownership {
     Delete {
@@ -110,7 +113,7 @@ pub fn judge(selector: &ClusterSelector, tags: &Tags, grounds: Option<Grounds>, 
     } else if tags.contains_key(STACK_TAG) {
         "a CloudFormation stack manages it".into()
     } else if scope == Scope::Owned && selector.scope == Scope::Controllers {
-        "no controller made it, and the scope is controllers".into()
+        ONLY_IN_SCOPE_OWNED.into()
     } else {
         return Ownership::Delete { evidence, by_controller, scope };
     };

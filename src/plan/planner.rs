@@ -12,6 +12,9 @@ use crate::request::Scope;
 const TOO_NEW: &str = "the sweep did not see it in its first hour, so it may belong to a successor that is being \
                        built: if it does not, send a new request";
 
+/// It follows the resource's name.
+pub const NOT_FOUND: &str = "is still listed, though AWS says that it does not exist";
+
 /// A family's pure rule, applied to what was seen of its resources.
 pub trait FamilyRule {
     fn family(&self) -> Family;
@@ -20,6 +23,11 @@ pub trait FamilyRule {
 
     /// Whether the latest reads still show the item's resource. It is asked only of the family's own items.
     fn exists(&self, item: &Item) -> bool;
+
+    /// Why the latest reads could not have shown the item's resource, if they could not.
+    fn why_unread(&self, _: &Item) -> Option<String> {
+        None
+    }
 }
 
 /// The plan as things stand, carrying on from the `earlier` plan of the same sweep.
@@ -114,6 +122,25 @@ impl Planner<'_> {
         self.plan.unread.insert(kind, why.into());
     }
 
+    /// Adds a listed resource that a later call said does not exist. Whose it is, and whether it has gone, is unknown.
+    pub fn add_not_found(&mut self, key: ResourceKey, name: Option<&str>) {
+        match self.earlier.get(&key) {
+            // Its item goes on waiting for a listing without it.
+            Some(item) if item.state.was_removed() => return,
+            Some(item) if item.is_kept() => return self.add(item.clone()),
+            Some(item) => {
+                let state = ItemState::Stuck(Obstacle::new(Severity::Passing, NOT_FOUND));
+                self.add(Item { state, ..item.clone() });
+            }
+            None => {}
+        }
+        self.plan.not_found.insert(key.clone(), key.kind.label(&key.id, name));
+    }
+
+    pub fn note_dns_name_in_use(&mut self, name: &str) {
+        self.plan.dns_names_in_use.insert(name.into());
+    }
+
     pub fn note_that_the_cluster_ran(&mut self) {
         self.plan.has_controllers_items = true;
     }
@@ -165,7 +192,11 @@ impl Planner<'_> {
         let Some(next) = pending.min_by_key(|item| item.kind.spec().precedence) else { return };
         let (precedence, state): (Precedence, ItemState) = (next.kind.spec().precedence, next.state_of_dependant());
         for item in self.plan.items.values_mut().filter(|item| item.kind.spec().precedence > precedence) {
-            if matches!(item.state, ItemState::Ready | ItemState::AwaitsListing) {
+            // What was left out of a confirmed plan because of that very obstacle has no need of confirming.
+            let is_only_unconfirmed = gravity(&item.state)
+                .is_some_and(|(severity, _)| severity == Severity::Unconfirmed)
+                && gravity(&state).is_some_and(|(severity, _)| severity > Severity::Unconfirmed);
+            if is_only_unconfirmed || matches!(item.state, ItemState::Ready | ItemState::AwaitsListing) {
                 item.state = state.clone();
             }
         }
@@ -177,6 +208,12 @@ impl Planner<'_> {
             let key = item.key();
             let is_accounted_for = self.plan.items.contains_key(&key) || self.plan.leftovers.contains_key(&key);
             if is_accounted_for || matches!(item.state, ItemState::Kept(_)) {
+                continue;
+            }
+            if let Some(why) = rule.why_unread(item) {
+                let unread = ItemState::Stuck(Obstacle::new(Severity::Rejected, format!("could not be read: {why}")));
+                let state = if item.is_pending() { unread } else { item.state.clone() };
+                self.plan.items.insert(key, Item { state, ..item.clone() });
                 continue;
             }
             let exists = rule.exists(item);

@@ -1,11 +1,11 @@
 //! Words a concluded plan as a report.
 
-use super::{Backup, Conclusion, Ending, Item, ItemState};
+use super::{Backup, Conclusion, Ending, Item, ItemState, NOT_FOUND};
 use crate::model::report::{Action, Leftover, Outcome, Report, Resource, Status, Unread};
 use crate::model::{Kind, Severity};
 
 const NO_SIGN_THAT_IT_RAN: &str = "no controller made any of this, so nothing shows that the cluster ever ran, and it \
-                                   may still be being built: scope controllers would leave its groups alone";
+                                   may still be being built: without scope owned, its groups would stay";
 
 const PRESUMED: &str = "the sweep set out to remove it, no answer is recorded, and it has gone since";
 
@@ -26,6 +26,7 @@ impl Report {
     pub fn of(conclusion: &Conclusion, status: Status) -> Self {
         let plan = &conclusion.plan;
         let may_be_unbuilt = conclusion.is_forecast && plan.has_work() && !plan.shows_that_the_cluster_ran();
+        let not_found = plan.not_found().map(|(kind, label)| Unread::from((kind, &*format!("{label} {NOT_FOUND}"))));
         Self {
             requested_by: conclusion.requested_by.clone(),
             warnings: may_be_unbuilt
@@ -37,7 +38,7 @@ impl Report {
             matched: conclusion.plan.matched(),
             resources: conclusion.plan.items().map(Resource::from).collect(),
             leftovers: conclusion.plan.leftovers().map(Leftover::from).collect(),
-            unread: conclusion.unread.iter().cloned().chain(plan.unread().map(Unread::from)).collect(),
+            unread: conclusion.unread.iter().cloned().chain(plan.unread().map(Unread::from)).chain(not_found).collect(),
             lingering_interfaces: conclusion.lingering.clone(),
             ..Self::new(status, conclusion.finding.reason.clone())
         }

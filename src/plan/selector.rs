@@ -32,6 +32,10 @@ pub struct Known {
     pub now: Timestamp,
     /// Of the latest of the requests that are being served.
     pub requested_at: Timestamp,
+    /// When the latest of them was sent to the queue, or its command began.
+    pub sent_at: Timestamp,
+    /// When the latest of the sweeps began. A retry of a dead letter goes on with its sweep.
+    pub began_at: Timestamp,
     /// Set if the cluster is known to have been on EKS.
     pub on_eks: Option<EksPast>,
     /// A sign that a cluster of the same name lives elsewhere in the region, once one has been seen.
@@ -41,7 +45,19 @@ pub struct Known {
 impl Known {
     /// For a look at the account that no request has asked for.
     pub fn at(now: Timestamp) -> Self {
-        Self { now, requested_at: now, ..Self::default() }
+        Self { now, requested_at: now, sent_at: now, began_at: now, ..Self::default() }
+    }
+
+    /// A backup from before this may lack something, since its volume may have been written to between two sweeps.
+    pub fn backups_count_from(&self) -> Timestamp {
+        self.requested_at.max(self.began_at)
+    }
+
+    /// Takes in what is known to another request that is swept with this one.
+    pub fn add(&mut self, other: Self) {
+        self.sent_at = self.sent_at.max(other.sent_at);
+        self.began_at = self.began_at.max(other.began_at);
+        other.on_eks.into_iter().for_each(|past| self.learn(past));
     }
 
     /// Adds to what is known of the cluster on EKS, and takes nothing back.

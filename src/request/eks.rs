@@ -147,7 +147,7 @@ fn cluster_in_resources(event: &Object) -> Result<Option<ClusterRef>, String> {
     Ok(first)
 }
 
-/// AWS does not document `detail`, so these are the names that EKS's API has for a cluster.
+/// These are the names that EKS's API has for a cluster. They have not been compared with a real event's `detail`.
 fn cluster_in_detail(detail: &Object) -> Result<ClusterRef, String> {
     for field in ["clusterArn", "arn", "clusterName", "name"] {
         if let Some(text) = detail.text(field)? {

@@ -29,9 +29,9 @@ const CLOCK_SKEW: SignedDuration = SignedDuration::from_mins(15);
 #[serde(rename_all = "lowercase")]
 pub enum Scope {
     /// What the controllers made, and everything else that is tagged as owned by the cluster.
-    #[default]
     Owned,
     /// Only what the cluster's controllers made.
+    #[default]
     Controllers,
 }
 

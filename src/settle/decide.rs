@@ -141,6 +141,7 @@ mod tests {
         assert!(owes_report(Status::Blocked, &message), "on a first message, the attribute is the sender's own");
 
         message.attributes.insert("firstFailedAt".into(), message.sent.to_string());
+        message.attributes.insert("requestedAt".into(), message.sent.to_string());
         assert!(!owes_report(Status::Blocked, &message));
         assert!(owes_report(Status::Clean, &message));
         assert!(!owes_report(Status::Waiting, &message) && !owes_report(Status::Ignored, &message));

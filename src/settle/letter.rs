@@ -35,19 +35,35 @@ fn time_in(message: &Received, attribute: &str) -> Option<Timestamp> {
     message.attributes.get(attribute)?.trim().parse().ok()
 }
 
-/// When the request was first dead-lettered. `None` unless the message is a retry.
-pub fn first_failed_at(message: &Received) -> Option<Timestamp> {
-    let time = time_in(message, FIRST_FAILED_AT)?;
-    // A time well after the message was sent is the sender's own. Taken for ours, it would keep retries from ending.
+/// `firstFailedAt`, unless it is no time or is well after the message was sent.
+fn plausible_first_failure(message: &Received) -> Option<Timestamp> {
     // If SQS gave no `SentTimestamp`, `sent` is the epoch, and there is nothing to compare with.
-    let is_the_senders = message.sent != Timestamp::UNIX_EPOCH && time.duration_since(message.sent) > MAX_CLOCK_LEAD;
-    (!is_the_senders).then_some(time)
+    let is_too_late =
+        |time: &Timestamp| message.sent != Timestamp::UNIX_EPOCH && time.duration_since(message.sent) > MAX_CLOCK_LEAD;
+    time_in(message, FIRST_FAILED_AT).filter(|time| !is_too_late(time))
+}
+
+fn status_in(message: &Received) -> Option<Status> {
+    serde_json::from_value(message.attributes.get(STATUS)?.as_str().into()).ok()
+}
+
+/// Whether the message is a dead letter that we wrote, or a retry of one. Any other's attributes are its sender's own,
+/// whatever their names.
+fn is_ours(message: &Received) -> bool {
+    let has = |name| message.attributes.contains_key(name);
+    // Version 0.1 passed on whatever a sender had written as `firstFailedAt`, and so its letters are known by the rest.
+    let has_an_outcome = status_in(message).is_some() && [REASON, RETRY, FIRST_FAILED_AT].into_iter().all(has);
+    has(REQUESTED_AT) && (plausible_first_failure(message).is_some() || has_an_outcome)
+}
+
+/// When the request was first dead-lettered. `None` unless the message is ours.
+pub fn first_failed_at(message: &Received) -> Option<Timestamp> {
+    is_ours(message).then(|| plausible_first_failure(message).unwrap_or(message.sent))
 }
 
 /// Whether the message is a retry whose recipients have all been told of this status.
 pub fn has_reported(message: &Received, status: Status) -> bool {
-    let is_retry = first_failed_at(message).is_some();
-    is_retry && message.attributes.get(STATUS) == Some(&status.name()) && !message.attributes.contains_key(UNHEARD)
+    is_ours(message) && status_in(message) == Some(status) && !message.attributes.contains_key(UNHEARD)
 }
 
 /// When a retry's sweep was first asked for, if its letter says.
@@ -117,38 +133,27 @@ impl Letter {
         self.message.attributes.get(name).map(String::as_str)
     }
 
-    /// Whether it lacks our mark, a valid `firstFailedAt`. Such a letter is taken for one that the redrive policy moved
-    /// here, of which no one has been told.
+    /// Whether the redrive policy moved it here, so that nobody has been told of it.
     pub fn is_unmarked(&self) -> bool {
-        first_failed_at(&self.message).is_none()
+        !is_ours(&self.message)
     }
 
-    /// Whether its `status` and `reason` are ours. On any other letter they are the sender's own.
-    fn has_our_outcome(&self) -> bool {
-        // Version 0.1 passed on a sender's `firstFailedAt` however late it was, so its letters can be unmarked.
-        let has_all_that_we_write = time_in(&self.message, FIRST_FAILED_AT).is_some()
-            && [STATUS, REASON, RETRY, REQUESTED_AT].iter().all(|name| self.attribute(name).is_some());
-        !self.is_unmarked() || has_all_that_we_write
+    /// The value of an attribute that we wrote.
+    fn our(&self, attribute: &str) -> Option<&str> {
+        self.attribute(attribute).filter(|_| is_ours(&self.message))
     }
 
     /// One of a report's statuses, or `unsettled`.
     pub fn status(&self) -> &str {
-        self.attribute(STATUS).filter(|_| self.has_our_outcome()).unwrap_or("unsettled")
+        status_in(&self.message).and(self.our(STATUS)).unwrap_or("unsettled")
     }
 
     pub fn reason(&self) -> &str {
-        let unsettled = "the queue's redrive policy moved it here: see the function's log";
-        self.attribute(REASON).filter(|_| self.has_our_outcome()).unwrap_or(unsettled)
+        self.our(REASON).unwrap_or("the queue's redrive policy moved it here: see the function's log")
     }
 
     pub fn is_to_be_retried(&self) -> bool {
-        match self.attribute(RETRY) {
-            None | Some("true") => true,
-            // This holds on an unmarked letter too, which may be a refusal of ours whose `firstFailedAt` is invalid.
-            Some("false") => false,
-            // On an unmarked letter, any other value is the sender's own, such as a count of its attempts.
-            Some(_) => self.is_unmarked(),
-        }
+        self.our(RETRY).is_none_or(|retry| retry == "true")
     }
 
     pub fn is_due_for_retry(&self, retry_for: Duration, now: Timestamp) -> bool {
@@ -160,8 +165,10 @@ impl Letter {
         let mut attributes = self.message.attributes.clone();
         let requested_at = self.requested_at.unwrap_or(self.message.sent);
         attributes.entry(REQUESTED_AT.into()).or_insert_with(|| requested_at.to_string());
-        if self.is_unmarked() {
+        if self.is_unmarked() || plausible_first_failure(&self.message).is_none() {
             attributes.insert(FIRST_FAILED_AT.into(), self.first_failed_at.to_string());
+        }
+        if self.is_unmarked() {
             // The redrive policy moved the sweep's first message here, which kept its id.
             attributes.insert(SWEEP_ID.into(), self.message.id.clone());
             // Once the letter is marked, the sender's attributes of these names would be taken for ours.
@@ -246,7 +253,7 @@ mod tests {
 
     #[test]
     fn a_letter_keeps_its_mark_when_sqs_does_not_say_when_it_was_sent() {
-        let marked = message("", &[("firstFailedAt", "2025-01-02T00:00:00Z")]);
+        let marked = message("", &[("firstFailedAt", "2025-01-02T00:00:00Z"), ("requestedAt", "2025-01-01T00:00:00Z")]);
         let undated = Received { sent: Timestamp::UNIX_EPOCH, ..marked };
         assert_eq!(first_failed_at(&undated), Some(at("2025-01-02T00:00:00Z")));
     }
@@ -273,8 +280,27 @@ mod tests {
             Letter::read(message("", attributes), at(now)).is_due_for_retry(Duration::from_hours(24), at(now))
         };
         assert!(is_due(&[], "2025-01-02T23:59:59Z") && is_due(&[("retry", "true")], "2025-01-02T23:59:59Z"));
-        assert!(!is_due(&[], "2025-01-03T00:00:00Z") && !is_due(&[("retry", "false")], "2025-01-02T00:00:01Z"));
-        assert!(!is_due(&[("retry", "true"), ("firstFailedAt", "2025-01-01T00:00:00Z")], "2025-01-02T00:00:01Z"));
+        assert!(!is_due(&[], "2025-01-03T00:00:00Z"));
+        let ours = |retry, failed_at| [("retry", retry), ("firstFailedAt", failed_at), ("requestedAt", failed_at)];
+        assert!(is_due(&ours("true", "2025-01-02T00:00:00Z"), "2025-01-02T00:00:01Z"));
+        assert!(!is_due(&ours("false", "2025-01-02T00:00:00Z"), "2025-01-02T00:00:01Z"));
+        assert!(!is_due(&ours("true", "2025-01-01T00:00:00Z"), "2025-01-02T00:00:01Z"));
+    }
+
+    #[test]
+    fn a_senders_past_first_failure_or_its_retry_false_stops_no_retry() {
+        let now = at("2025-01-02T00:00:01Z");
+        for attribute in [("firstFailedAt", "2024-01-01T00:00:00Z"), ("retry", "false")] {
+            let letter = Letter::read(message("", &[attribute]), now);
+            assert!(letter.is_unmarked() && letter.is_due_for_retry(Duration::from_hours(24), now), "{attribute:?}");
+        }
+    }
+
+    #[test]
+    fn a_status_is_one_of_ours_whatever_a_sender_writes() {
+        let time = "2025-01-02T00:00:00Z";
+        let forged = message("", &[("firstFailedAt", time), ("requestedAt", time), ("status", "<!channel>")]);
+        assert_eq!(Letter::read(forged, at(time)).status(), "unsettled");
     }
 
     #[test]

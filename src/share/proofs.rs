@@ -30,8 +30,6 @@ pub struct Proofs {
     /// The clusters that are being swept. Each renewal covers them all, since all will ask for one.
     renewing: RefCell<BTreeSet<ClusterName>>,
     has_many_nodes: Cell<bool>,
-    /// A member role of the first release has no right to list clusters.
-    may_list_clusters: Cell<bool>,
 }
 
 impl Proofs {
@@ -42,7 +40,6 @@ impl Proofs {
             eks_names: SharedRead::new(&batch.company, PATIENCE),
             renewing: RefCell::default(),
             has_many_nodes: false.into(),
-            may_list_clusters: true.into(),
         }
     }
 
@@ -66,17 +63,14 @@ impl Proofs {
         combine(eks, nodes)
     }
 
-    /// Only a listing without the name settles the matter. In every other case EKS is asked by name.
+    /// In a large batch, one listing answers for all the clusters that it lacks.
     async fn look_in_eks(&self, aws: &Aws, cluster: &ClusterName, since: Instant) -> Answer<Option<EksCluster>> {
-        let is_worth_listing = self.batch.company.size() >= MIN_CLUSTERS_TO_LIST && could_be_eks(cluster);
-        if is_worth_listing && self.may_list_clusters.get() {
-            match self.eks_names.read([()].into(), since, async |_| self.batch.aws.eks_cluster_names().await).await {
-                Ok(names) if !names.value.contains(cluster) => return Ok(Seen { value: None, at: names.at }),
-                Ok(_) => {}
-                Err(_) => self.may_list_clusters.set(false),
-            }
+        if self.batch.company.size() < MIN_CLUSTERS_TO_LIST || !could_be_eks(cluster) {
+            return describe(aws, cluster).await;
         }
-        describe(aws, cluster).await
+        let names = self.eks_names.read([()].into(), since, async |_| self.batch.aws.eks_cluster_names().await).await?;
+        let found = if names.value.contains(cluster) { Some(aws.listed_eks_cluster(cluster).await?) } else { None };
+        Ok(Seen { value: found, at: names.at })
     }
 
     async fn nodes_of(

@@ -67,7 +67,7 @@ fn jobs_of_one_cluster(requests: Vec<(usize, SweepRequest)>) -> Vec<Job> {
             Some(job) => {
                 job.requests.push(open);
                 job.origins.extend(origin);
-                request.selector.known.on_eks.into_iter().for_each(|past| job.selector.known.learn(past));
+                job.selector.known.add(request.selector.known);
             }
             None => jobs.push(Job {
                 selector: ClusterSelector { keep: keep.clone(), ..request.selector },

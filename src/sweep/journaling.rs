@@ -32,7 +32,20 @@ impl Task<'_> {
         let Some(recorder) = &mut self.recorder else { return Ok(()) };
         let begun = recorder.begin().await;
         self.plan.recall(recorder.past(), &self.selector);
+        let known = &mut self.selector.known;
+        known.began_at = recorder.last_unreadable_at().map_or(known.began_at, |at| at.max(known.began_at));
+        self.obey_keep_lists();
         begun
+    }
+
+    /// Adds the journal's keep lists to the sweep's own, and says whether they keep anything more.
+    pub(super) fn obey_keep_lists(&mut self) -> bool {
+        let (Some(recorder), keep) = (&self.recorder, &mut self.selector.keep) else { return false };
+        let has_news = recorder.kept().any(|entry| !keep.contains(entry));
+        if has_news {
+            *keep = keep.ids().chain(recorder.kept().map(String::as_str)).collect();
+        }
+        has_news
     }
 
     /// Ends each request whose sweep was cancelled, as far as the journal has been read.

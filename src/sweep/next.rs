@@ -71,7 +71,7 @@ impl Progress {
         // What was denied may turn out to have gone, and to have left interfaces behind.
         self.is_unpolled |= self.has_denial;
         self.has_denial = false;
-        self.scans_in_vain += u32::from(plan.has(&ItemState::AwaitsListing) || plan.has(&ItemState::Deleting));
+        self.scans_in_vain += u32::from(plan.has(&ItemState::AwaitsListing) || plan.awaits_a_later_listing());
     }
 
     pub fn note_pause(&mut self, plan: &Plan) {
@@ -100,7 +100,7 @@ impl Progress {
             if can_wait && self.scans_in_vain > 1 { Next::ScanAfterPause } else { Next::Scan }
         } else if self.is_unverified && !comes_back {
             Next::Scan
-        } else if plan.has(&ItemState::Deleting) && can_wait && self.scans_in_vain < MAX_SCANS_IN_VAIN {
+        } else if plan.awaits_a_later_listing() && can_wait && self.scans_in_vain < MAX_SCANS_IN_VAIN {
             Next::ScanAfterPause
         } else {
             Next::Finish

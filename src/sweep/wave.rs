@@ -16,7 +16,7 @@ use crate::model::call::Bucket;
 use crate::model::report::Action;
 use crate::model::{Obstacle, ResourceKey, Severity};
 use crate::plan::freshness::{Change, Evidence, oldest_usable_proof};
-use crate::plan::{Backup, Item, ItemState};
+use crate::plan::{Backup, Item, ItemState, NOT_FOUND};
 use crate::share::Turn;
 
 /// One request's changes in flight. The pacer, not this, sets the rate.
@@ -116,7 +116,13 @@ impl Task<'_> {
         let (mut supported, mut why_not) = self.with_their_evidence(chosen);
         let had_orphans = self.has_orphans();
         if self.is_open() {
-            self.renew_proof_and_read_cancellations(&supported).await?;
+            self.renew_proof_and_read_objections(&supported).await?;
+        }
+        if self.obey_keep_lists() {
+            // A kept node is no orphan, and a kept volume holds its node. So the proof and the checks are made anew.
+            let liveness = self.shared.proofs.renewed(&self.aws, &self.selector.cluster, Instant::now()).await;
+            self.take_proof(liveness)?;
+            return Ok((Vec::new(), None));
         }
         // The plan rests on the proof where that shows nodes or a namesake.
         let rests_on_the_proof = had_orphans || self.has_orphans() || self.selector.known.namesake.is_some();
@@ -159,14 +165,14 @@ impl Task<'_> {
 
     /// Proves again that the cluster has gone, unless the last proof will do for all these steps.
     ///
-    /// It reads the journal's cancellations meanwhile, since a short delivery has no time for one call after the other.
-    async fn renew_proof_and_read_cancellations(&mut self, steps: &[(Step, Evidence)]) -> Result<(), Interruption> {
+    /// It reads the journal's cancellations and keep lists meanwhile, since a short delivery has no time for one call after the other.
+    async fn renew_proof_and_read_objections(&mut self, steps: &[(Step, Evidence)]) -> Result<(), Interruption> {
         let Some(evidence) = steps.iter().map(|(_, evidence)| *evidence).reduce(Evidence::and) else { return Ok(()) };
         let since = oldest_usable_proof(&evidence, Instant::now());
         let is_too_old = self.proof.as_ref().is_none_or(|proof| proof.at < since);
         let renewal = is_too_old.then(|| self.shared.proofs.renewed(&self.aws, &self.selector.cluster, since));
-        let cancellations = self.recorder.as_mut().map(Recorder::read_cancellations);
-        let (liveness, read) = join(OptionFuture::from(renewal), OptionFuture::from(cancellations)).await;
+        let objections = self.recorder.as_mut().map(Recorder::read_objections);
+        let (liveness, read) = join(OptionFuture::from(renewal), OptionFuture::from(objections)).await;
         read.transpose().map_err(Interruption::JournalFailed)?;
         liveness.map_or(Ok(()), |liveness| self.take_proof(liveness))
     }
@@ -203,7 +209,7 @@ impl Task<'_> {
             Effect::AlreadyGone => {
                 self.advance(item, &ItemState::Vanished);
                 // AWS also says this of what has just been made. The obstacle matters only if a listing shows it again.
-                let why = "is still listed, though AWS says that it does not exist".into();
+                let why = NOT_FOUND.into();
                 self.retries.postpone(&key, &Busy { why, needs_pause: true, if_it_lasts: Severity::Passing })
             }
             Effect::Busy(busy) => {

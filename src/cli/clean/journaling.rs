@@ -38,7 +38,16 @@ impl Cleaner<'_> {
             keeps: selector.keep.ids().count(),
             open_until: self.open_until(),
         };
-        Origin { sweep: self.sweep_entry(cluster), asking, not_before: self.started_at, eks: None }
+        // The trigger never reads the local journal, so a keep list would do no good there.
+        let (eks, keep) = (None, Vec::new());
+        Origin {
+            sweep: self.sweep_entry(cluster),
+            asking,
+            not_before: self.started_at,
+            eks,
+            keep,
+            is_the_triggers: false,
+        }
     }
 
     /// Records each new reason to wait. `conclusions` are those of the clusters that have just been swept.

@@ -12,6 +12,7 @@ use tokio::time::Instant;
 use super::args::Clean;
 use super::console::confirm;
 use super::exit::{Exit, Failure};
+use super::plan::Forecast;
 use super::render::{self, Heading};
 use super::session::Session;
 use super::targets::{Target, Targets};
@@ -40,6 +41,8 @@ struct Cluster {
     /// When a sweep first ended in a hold.
     held_since: Option<Instant>,
     warnings: Vec<String>,
+    /// A guard objected to its last plan, which was therefore put to nobody.
+    was_objected_to: bool,
     /// The reason to wait that was last announced.
     last_wait: RefCell<String>,
 }
@@ -60,6 +63,8 @@ struct Cleaner<'a> {
     heading: Heading,
     started_at: Timestamp,
     deadline: Deadline,
+    /// Set if the first plans showed that a name or VPC was a mistake. The other clusters are still swept.
+    wrong_place: Option<Failure>,
 }
 
 pub async fn run(session: &Session<'_>, targets: Targets, args: &Clean) -> Result<Exit, Failure> {
@@ -71,6 +76,7 @@ pub async fn run(session: &Session<'_>, targets: Targets, args: &Clean) -> Resul
         next: Next::Ask,
         held_since: None,
         warnings: Vec::new(),
+        was_objected_to: false,
         last_wait: RefCell::default(),
     };
     let mut cleaner = Cleaner {
@@ -80,6 +86,7 @@ pub async fn run(session: &Session<'_>, targets: Targets, args: &Clean) -> Resul
         heading: targets.heading,
         started_at: session.cloud.clock.now(),
         deadline: session.deadline(args.timeout.unwrap_or(DEFAULT_TIMEOUT)),
+        wrong_place: None,
     };
     let ended = cleaner.work().await;
     let reports = cleaner.reports();
@@ -96,13 +103,15 @@ pub async fn run(session: &Session<'_>, targets: Targets, args: &Clean) -> Resul
     if session.is_interrupted() {
         return Ok(Exit::Interrupted);
     }
+    cleaner.wrong_place.map_or(Ok(()), Err)?;
     Exit::of_all(&reports, args.plan.selection.require_match)
 }
 
 /// Whether another sweep may get further.
 fn may_pass(conclusion: &Conclusion) -> bool {
     let ending = conclusion.finding.ending;
-    Status::of(ending) == Status::Waiting || ending == Ending::Held
+    // Only a person can stop Karpenter's orphans.
+    Status::of(ending) == Status::Waiting || (ending == Ending::Held && !conclusion.plan.has_orphans_that_stay())
 }
 
 impl Cleaner<'_> {
@@ -159,20 +168,28 @@ impl Cleaner<'_> {
     /// Shows the plans that are due, and has them confirmed. Returns how many new changes they hold.
     async fn ask(&mut self) -> Result<usize, Failure> {
         let targets = self.due_for(Next::Ask).map(|cluster| &cluster.target).collect_vec();
-        let selection = &self.args.plan.selection;
-        let plans = match plan::forecast(self.session, &targets, self.heading, selection, &self.deadline).await {
-            Ok(plans) => plans,
-            Err(failure) if self.clusters.iter().all(|cluster| cluster.conclusion.is_none()) => return Err(failure),
+        let is_the_first = self.clusters.iter().all(|cluster| cluster.conclusion.is_none());
+        let Forecast { plans, wrong_place } = match plan::forecast(self.session, &targets, self.heading, &self.deadline)
+            .await
+        {
+            Ok(forecast) => forecast,
+            Err(failure) if is_the_first => return Err(failure),
             // Once work has begun, a plan that cannot be read only adds nothing to what was confirmed.
             Err(_) => {
                 self.clusters.iter_mut().filter(|c| c.next == Next::Ask).for_each(|cluster| cluster.next = Next::Sweep);
                 return Ok(0);
             }
         };
+        let mut keep_warning = None;
+        if is_the_first {
+            let conclusions = plans.iter().map(|(conclusion, _)| conclusion).collect_vec();
+            keep_warning = plan::check_keep_entries(&self.args.plan.selection, &conclusions)?;
+            self.wrong_place = wrong_place;
+        }
         let (mut changes, mut changed) = (0, Vec::new());
         for (cluster, (forecast, report)) in self.clusters.iter_mut().filter(|c| c.next == Next::Ask).zip(plans) {
             if cluster.conclusion.is_none() {
-                cluster.warnings.clone_from(&report.warnings);
+                cluster.warnings = report.warnings.iter().chain(&keep_warning).cloned().collect();
             }
             let new = cluster.take_up(forecast);
             if new > 0 {
@@ -218,7 +235,7 @@ impl Cleaner<'_> {
             cluster.next = match Status::of(conclusion.finding.ending) {
                 Status::Waiting if conclusion.plan.is_stuck(Severity::Unconfirmed) => Next::Ask,
                 Status::Waiting => Next::Sweep,
-                _ if conclusion.finding.ending == Ending::Held => Next::AwaitHold,
+                _ if may_pass(&conclusion) => Next::AwaitHold,
                 _ => Next::Stop,
             };
             cluster.target.selector.known.on_eks.clone_from(&conclusion.on_eks);
@@ -247,6 +264,11 @@ impl Cleaner<'_> {
             } else if conclusion.finding.ending == Ending::NodesRemain {
                 report.status = Status::Refused;
             }
+            if cluster.was_objected_to {
+                for resource in report.resources.iter_mut().filter(|each| each.outcome == Outcome::Unconfirmed) {
+                    (resource.outcome, resource.detail) = (Outcome::Planned, None);
+                }
+            }
             Some(report)
         };
         self.clusters.iter().filter_map(report).collect()
@@ -257,6 +279,7 @@ impl Cluster {
     /// Makes a forecast the thing to be confirmed, and returns how many of its changes are new.
     fn take_up(&mut self, forecast: Conclusion) -> usize {
         self.next = Next::Sweep;
+        self.was_objected_to = forecast.was_objected_to;
         // While the cluster is still going, its load balancers look busy and any plan is premature.
         if forecast.was_objected_to {
             return 0;

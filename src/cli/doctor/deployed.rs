@@ -13,6 +13,7 @@ pub struct Deployed {
     pub partition: String,
     pub function_role_arn: String,
     pub request_queue_arn: String,
+    pub journal_table: String,
     pub other_accounts: OtherAccounts,
     description: StackDescription,
     /// What leads one of our commands to this stack.
@@ -35,6 +36,7 @@ impl Deployed {
             partition: session.identity.partition.clone(),
             function_role_arn,
             request_queue_arn,
+            journal_table: output("JournalTableName")?,
             other_accounts,
             description,
             options: format!("--stack {} {}", shell_word(name), session.own_options(&session.region)),
@@ -45,7 +47,7 @@ impl Deployed {
         &self.description.status
     }
 
-    /// `None` if it is empty, or the stack is of a release that lacks it.
+    /// `None` if it is empty.
     pub fn parameter(&self, name: &str) -> Option<&str> {
         self.description.parameters.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }

@@ -176,8 +176,11 @@ impl Observer<'_> {
             ("alarms", "AlarmEmail", stack.output("AlarmEmailTopicArn")),
         ] {
             let Some(arn) = topic else { continue };
-            let read = async |aws: &Aws| aws.confirmed_subscriptions(arn).await;
-            let diagnose = |subscriptions| destinations::topic(arn, parameter, subscriptions);
+            let read = async |aws: &Aws| aws.topic(arn).await;
+            let diagnose = |topic| match check {
+                "alarms" => destinations::alarms_topic(arn, parameter, topic, &stack.home.region),
+                _ => destinations::topic(arn, parameter, topic),
+            };
             checks.push(self.examine(&self.location_of(arn), read, diagnose).await.of(check));
         }
         checks
@@ -193,7 +196,7 @@ impl Observer<'_> {
 
     async fn journal(&self) -> Vec<Check> {
         let (stack, clock) = (self.stack, self.session.aws_clock);
-        let Some(name) = stack.output("JournalTableName") else { return vec![work::no_journal().of("journal")] };
+        let name = &stack.journal_table;
         let status = async |aws: &Aws| aws.table_status(name).await;
         let mut checks =
             vec![self.examine(&stack.home, status, |status| work::journal(name, status)).await.of("journal")];
@@ -201,8 +204,8 @@ impl Observer<'_> {
         let table = || Table::new(self.session.aws(&self.deadline), name, DEFAULT_JOURNAL_DAYS);
         let journal = Journal::new(table(), clock, None);
         let recent = Search::Everything { since: clock.now() - LONGEST_SILENCE, until: journal.end_of_search() };
-        let sweeps = match journal.read_whole(recent).await {
-            Ok(entries) => work::open_sweeps(&open_sweeps(&entries, clock.now()), clock.now(), stack),
+        let sweeps = match journal.read(recent).await {
+            Ok(found) => work::open_sweeps(&open_sweeps(&found.entries, clock.now()), clock.now(), stack),
             Err(failure) => Diagnosis::unread(failure.reason),
         };
         checks.push(sweeps.of("open-sweeps"));

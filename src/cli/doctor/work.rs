@@ -16,10 +16,6 @@ use crate::model::text::{counted, few};
 const TOO_LONG_OPEN: SignedDuration = SignedDuration::from_hours(6);
 const SEE_WHY: &str = "See why, and look the reason up in docs/runbook.md:";
 
-pub fn no_journal() -> Diagnosis {
-    Diagnosis::note("the stack is of a release that keeps none", "Deploy this release over it: see docs/upgrading.md.")
-}
-
 pub fn journal(table: &str, status: Option<String>) -> Diagnosis {
     let fault = |problem: String, remedy| Diagnosis::fault(format!("{problem}, and so nothing can be deleted"), remedy);
     match status.as_deref() {
@@ -63,7 +59,12 @@ pub fn open_sweeps(open: &[OpenSweep], now: Timestamp, stack: &Deployed) -> Diag
     let is_stuck = |sweep: &&OpenSweep| {
         sweep.status.is_some_and(|status| status != Status::Waiting) || now.duration_since(sweep.since) > TOO_LONG_OPEN
     };
-    let stuck = open.iter().filter(is_stuck).map(|sweep| &sweep.place.cluster).collect_vec();
+    let stuck = open
+        .iter()
+        .filter(|sweep| sweep.cancelled_by.is_none())
+        .filter(is_stuck)
+        .map(|sweep| &sweep.place.cluster)
+        .collect_vec();
     match (&stuck[..], open.len()) {
         ([], 0) => Diagnosis::ok("there are none"),
         ([], count) => Diagnosis::ok(format!("{} under way", counted(count, "sweep"))),

@@ -11,16 +11,19 @@ use super::{Subject, SubjectKind};
 use crate::audit;
 use crate::cli::render::shell_word;
 use crate::cli::session::Session;
-use crate::model::claims::EKS_TAG;
 use crate::model::cluster::Instance;
+use crate::model::extras::{AlsoDelete, Extras};
 use crate::model::kind::Reach;
 use crate::model::names::ClusterRef;
 use crate::model::text::counted;
-use crate::model::{ClusterName, Obstacles};
-use crate::plan::liveness::{Life, Liveness};
-use crate::plan::{self, ClusterSelector, Item, ItemState, KeepTags, Plan};
+use crate::model::{ClusterName, Kind, Obstacles};
+use crate::plan::liveness::{Life, Liveness, how_to_end};
+use crate::plan::{self, ClusterSelector, Item, ItemState, KeepTags, Known, Plan};
 use crate::request::Scope;
 use crate::share::Batch;
+
+/// Stands for the cluster in a sweep that is only for GuardDuty's parts.
+const ANY_CLUSTER: &str = "deleted-cluster";
 
 /// One owner's resources.
 #[derive(Serialize)]
@@ -63,9 +66,12 @@ pub async fn look_up_clusters(
     let mut selectors = BTreeMap::new();
     for node in tree.obstacles() {
         if let Owner::Cluster(name) | Owner::SharedWith(name) = &node.owner {
-            let (vpc, keep_tags) = (contents.vpc.clone(), keep_tags.clone());
-            selectors
-                .insert(name, ClusterSelector { cluster: name.clone(), vpc, keep_tags, ..ClusterSelector::default() });
+            let (cluster, vpc, keep_tags) = (name.clone(), contents.vpc.clone(), keep_tags.clone());
+            let known = Known::at(batch.clock.now());
+            selectors.insert(
+                name,
+                ClusterSelector { cluster, vpc, keep_tags, known, scope: Scope::Owned, ..ClusterSelector::default() },
+            );
         }
     }
     let liveness = audit::liveness_of(batch, selectors.keys().copied()).await;
@@ -127,8 +133,11 @@ impl Advice {
 }
 
 fn about_shared(cluster: &Cluster, nodes: &[&Node]) -> Advice {
+    let is_revoked = |node: &&Node| {
+        cluster.plan.get(&Kind::SecurityGroupRule.key(&node.id.as_str().into())).is_some_and(Item::is_pending)
+    };
     match cluster.life() {
-        Life::Gone if nodes.iter().any(|node| node.kind == holders::RULE) => {
+        Life::Gone if nodes.iter().any(is_revoked) => {
             Advice::only("A sweep revokes each rule that names a group which it deletes, and leaves the rest.")
         }
         Life::Gone => Advice::only("Something else made these, such as Terraform, and has to delete them."),
@@ -141,6 +150,7 @@ pub struct Adviser<'a> {
     pub subject: &'a Subject,
     pub contents: &'a Contents,
     pub clusters: &'a BTreeMap<ClusterName, Cluster>,
+    pub keep_tags: &'a KeepTags,
 }
 
 impl Adviser<'_> {
@@ -215,8 +225,8 @@ impl Adviser<'_> {
             Life::InEks(_) => Advice::only("Leave these alone, unless you mean to delete that cluster first."),
             Life::Unknown(_) => Advice::only("Leave these alone until that can be read."),
             Life::HasNodes(nodes) if are_all_karpenters(&nodes) => self.about_karpenter(cluster, &nodes),
-            Life::HasNodes(_) => {
-                Advice::only("No sweep starts while it has instances. If it is to go, delete those first.")
+            Life::HasNodes(nodes) => {
+                Advice::only(format!("No sweep starts while it has instances. If it is to go, {}.", how_to_end(&nodes)))
             }
             Life::Gone => self.about_sweeping(cluster, its_holders),
         }
@@ -228,70 +238,69 @@ impl Adviser<'_> {
                 return Advice::only(format!("Ask whoever wants {} kept: {why}.", node.id));
             }
         }
-        let ids = nodes.iter().map(|node| shell_word(&node.id)).join(" ");
-        let options = self.session.aws_options(&self.session.region);
-        // Only EKS can write this tag. Karpenter writes its own on clusters elsewhere too, which EKS never knew.
-        if nodes.iter().any(|node| node.tags.get(EKS_TAG).map(String::as_str) == Some(&cluster.selector.cluster)) {
-            let text = "Karpenter went with the cluster, so nothing will ever stop its nodes, and no sweep starts \
-                        while they run. Their pods may still be serving. Terminate them, or sweep with \
-                        --also-delete instance.";
-            return Advice::run(text, format!("aws ec2 terminate-instances --instance-ids {ids} {options}"));
+        if cluster.liveness.orphans(&cluster.selector).is_none() {
+            return Advice::only(
+                "No sweep would terminate these, since nothing shows that they have outlived a cluster on EKS. Its \
+                 control plane may be running elsewhere.",
+            );
         }
-        let text = "Nothing shows that this cluster was ever on EKS, so its control plane may be running elsewhere. \
-                    If you know that it has gone, nothing will stop Karpenter's nodes: terminate them, and then look \
-                    again.";
-        Advice::run(text, format!("aws ec2 describe-instances --instance-ids {ids} {options}"))
+        let text = "Karpenter went with the cluster, so nothing will ever stop its nodes. Their pods may still be \
+                    serving. The plan shows whether a sweep can terminate them, and what would go with them.";
+        Advice::run(text, self.plan_command(&cluster.selector, Scope::Controllers, &[Kind::Instance]))
+    }
+
+    fn plan_command(&self, selector: &ClusterSelector, scope: Scope, further_kinds: &[Kind]) -> String {
+        let extras = Extras { also_delete: AlsoDelete::for_kinds(further_kinds), ..Extras::default() };
+        self.session.plan_command(&ClusterSelector { scope, extras, ..selector.clone() }, &self.session.region)
     }
 
     fn about_sweeping(&self, Cluster { selector, plan, .. }: &Cluster, its_holders: &[&Node]) -> Advice {
-        if !plan.has_work() || !ClusterRef::can_name(&selector.cluster) {
+        let keys = its_holders.iter().filter_map(|node| node.plan_key.as_ref()).collect_vec();
+        let removes_any = |plan: &Plan| keys.iter().any(|key| plan.get(key).is_some_and(Item::is_pending));
+        if !removes_any(plan) || !ClusterRef::can_name(&selector.cluster) {
             return Advice::only("No sweep would remove these. If they are not needed, delete them yourself.");
         }
         // The narrower scope is the safer, but it is the answer only if it removes something that is in the way.
         let narrow = ClusterSelector { scope: Scope::Controllers, ..selector.clone() };
         let narrow = plan::plan(&narrow, &[&self.contents.inventory], &Obstacles::new(), &Plan::default());
-        let mut keys = its_holders.iter().filter_map(|node| node.plan_key.as_ref());
-        let (text, scope) = if keys.any(|key| narrow.get(key).is_some_and(Item::is_pending)) {
+        let (text, scope) = if removes_any(&narrow) {
             let text = "A sweep removes what its controllers made. Read the plan, and then run cluster-sweeper clean \
-                        with the same options. Without --scope controllers, it also takes what has only the cluster's \
-                        owned tag.";
+                        with the same options.";
             (text, Scope::Controllers)
         } else {
             let text = "No controller made these, so they may be Terraform's, or those of a cluster that is still \
-                        being built. If they are neither, a sweep removes them.";
+                        being built. If they are neither, --scope owned takes those that its plan shows.";
             (text, Scope::Owned)
         };
-        Advice::run(
-            text,
-            self.session.plan_command(&ClusterSelector { scope, ..selector.clone() }, &self.session.region),
-        )
+        Advice::run(text, self.plan_command(selector, scope, &[]))
     }
 
     fn about_guardduty(&self) -> Advice {
-        let options = self.session.aws_options(&self.session.region);
-        let Contents { endpoints, nat_gateways, instances, interfaces, inventory, .. } = self.contents;
-        let mut commands = Vec::new();
-        for endpoint in endpoints.iter().filter(|endpoint| holders::is_guarddutys(&endpoint.tags)) {
-            commands.push(format!(
-                "aws ec2 delete-vpc-endpoints --vpc-endpoint-ids {} {options}",
-                shell_word(&endpoint.id)
-            ));
-        }
-        for group in inventory.groups.values().filter(|group| holders::is_guarddutys(&group.tags)) {
-            commands.push(format!("aws ec2 delete-security-group --group-id {} {options}", shell_word(&group.id)));
+        let Contents { vpc, endpoints, nat_gateways, instances, interfaces, inventory } = self.contents;
+        let mut all_tags =
+            endpoints.iter().map(|endpoint| &endpoint.tags).chain(inventory.groups.values().map(|group| &group.tags));
+        let keeper =
+            ClusterSelector { vpc: vpc.clone(), keep_tags: self.keep_tags.clone(), ..ClusterSelector::default() };
+        if let Some(why) =
+            all_tags.find_map(|tags| keeper.reason_to_keep(tags, &[]).filter(|_| holders::is_guarddutys(tags)))
+        {
+            return Advice::only(format!("Ask whoever wants GuardDuty's endpoint or group kept: {why}."));
         }
         let of_fixtures = endpoints.iter().chain(nat_gateways).flat_map(|fixture| &fixture.interfaces).collect_vec();
         let is_otherwise_empty = instances.is_empty() && interfaces.iter().all(|i| of_fixtures.contains(&&i.id));
-        let when = if is_otherwise_empty {
-            "Nothing else runs there, so delete"
-        } else {
-            "Once nothing else runs there, delete"
-        };
-        let text = format!(
-            "GuardDuty made these to monitor the whole VPC, and does not remove them with a cluster. {when} the \
-             endpoint, wait for its interfaces to go, and delete the group. A cluster's sweep does that if it is given \
-             --vpc and --also-delete guardduty."
-        );
-        Advice { text, commands, is_due: is_otherwise_empty }
+        let text = "GuardDuty made these to monitor the whole VPC, and does not remove them with a cluster. Once nothing \
+                    else runs there, a sweep with --also-delete guardduty removes them.";
+        if !is_otherwise_empty {
+            return Advice::only(text);
+        }
+        // GuardDuty's parts belong to the VPC, so the name of any cluster that has gone will do.
+        let gone = self.clusters.iter().find(|(name, cluster)| {
+            matches!(cluster.life(), Life::Gone) && self.session.policy.objection_to_name(name).is_none()
+        });
+        let cluster = gone.map_or(ANY_CLUSTER.into(), |(name, _)| name.clone());
+        Advice::run(
+            text,
+            self.plan_command(&ClusterSelector { cluster, ..keeper }, Scope::Controllers, &[Kind::VpcEndpoint]),
+        )
     }
 }

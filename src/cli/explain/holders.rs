@@ -216,22 +216,13 @@ impl Builder<'_> {
             .map(|selector| selector.cluster)
     }
 
-    /// AWS's services can be told only by how they describe their interfaces.
     fn service_behind(&self, interface: &NetworkInterface) -> String {
-        const SERVICES: [(&str, &str); 6] = [
-            (CONTROL_PLANE_DESCRIPTION, "the EKS control plane"),
-            (VPC_CNI_DESCRIPTION, "the VPC CNI"),
-            ("RDSNetworkInterface", "RDS"),
-            ("AWS Lambda VPC ENI", "Lambda"),
-            ("EFS mount target", "EFS"),
-            ("ElastiCache", "ElastiCache"),
-        ];
-        let service = SERVICES.iter().find(|(prefix, _)| interface.description.starts_with(prefix));
+        let by_the_cni = interface.description.starts_with(VPC_CNI_DESCRIPTION).then(|| "the VPC CNI".to_owned());
+        let is_a_balancers = interface.description.starts_with(BALANCER_DESCRIPTION);
+        let service = by_the_cni.or_else(|| interface.service().filter(|_| !is_a_balancers));
         let parts = [
             self.outlives_its_balancer(interface).then_some("a deleted load balancer's; AWS will release it"),
-            service
-                .map(|(_, service)| *service)
-                .or(Some(&*interface.interface_type).filter(|kind| *kind != "interface")),
+            service.as_deref().or(Some(&*interface.interface_type).filter(|kind| *kind != "interface")),
             Some(&*interface.description),
             interface.instance.as_deref(),
             interface.available.then_some("detached"),

@@ -6,6 +6,7 @@ mod read;
 
 use serde::Serialize;
 
+use super::args::StackFlag;
 use super::exit::{Exit, Failure};
 use super::session::{READING_TIME, Session};
 use super::{layout, render};
@@ -64,8 +65,10 @@ struct Explanation<'a> {
     next: Option<String>,
 }
 
-pub async fn run(session: &Session<'_>, subject: &Subject) -> Result<Exit, Failure> {
-    let keep_tags = settings::keep_tags(&settings::from_environment)?;
+pub async fn run(mut session: Session<'_>, subject: &Subject, stack: &StackFlag) -> Result<Exit, Failure> {
+    let mut keep_tags = settings::keep_tags(&settings::from_environment)?;
+    keep_tags.extend(&session.obey_the_stack(stack).await?);
+    let session = &session;
     let batch = session.batch(&session.region, &session.deadline(READING_TIME));
     let contents = session.with_progress("Reading the VPC", read::contents(session, &batch, subject)).await?;
     let tree = holders::tree(subject, &contents).ok_or_else(|| read::absent(session, subject))?;
@@ -74,7 +77,7 @@ pub async fn run(session: &Session<'_>, subject: &Subject) -> Result<Exit, Failu
     if session.is_interrupted() {
         return Err(Failure::interrupted());
     }
-    let adviser = advice::Adviser { session, subject, contents: &contents, clusters: &clusters };
+    let adviser = advice::Adviser { session, subject, contents: &contents, clusters: &clusters, keep_tags: &keep_tags };
     let owners = adviser.sections(&tree);
     let explanation = Explanation { tree: &tree, next: adviser.next_command(&owners), owners };
     session.show(&explanation, || text(&explanation, subject, contents.vpc.as_deref()));

@@ -7,7 +7,7 @@ use super::args::Cancel;
 use super::{Access, Filter};
 use crate::cli::exit::{Exit, Failure};
 use crate::cli::layout;
-use crate::cli::session::Opener;
+use crate::cli::session::{Opener, Session};
 use crate::journal::Search;
 use crate::journal::entry::Fact;
 use crate::journal::open::{LONGEST_SILENCE, OpenSweep, open_sweeps};
@@ -31,6 +31,11 @@ pub async fn run(opener: &Opener<'_>, args: &Cancel) -> Result<Exit, Failure> {
     let (sweeps, by) = (open.iter().map(OpenSweep::sweep).collect(), session.identity.arn.clone());
     let entries = access.journal.record(&place, sweeps, Fact::Cancellation { by }).await?;
 
+    let open = if args.source.local {
+        open
+    } else {
+        open.into_iter().chain(cancel_on_this_machine(session, &place).await).collect()
+    };
     let ids = open.iter().map(|sweep| &sweep.id).collect_vec();
     let Place { account, region, cluster } = &place;
     let result = json!({
@@ -42,6 +47,20 @@ pub async fn run(opener: &Opener<'_>, args: &Cancel) -> Result<Exit, Failure> {
         fail_if_open_elsewhere(&access, &place).await?;
     }
     Ok(Exit::Clean)
+}
+
+/// Cancels the sweeps that the command `clean` has open here, which the table knows nothing of, and returns them.
+async fn cancel_on_this_machine(session: &Session<'_>, place: &Place) -> Vec<OpenSweep> {
+    let Some(journal) = &session.local_journal else { return Vec::new() };
+    let now = journal.clock.now();
+    // The local journal warns of its own failures.
+    let found = journal.read(Search::Cluster { place, since: now - LONGEST_SILENCE }).await.unwrap_or_default();
+    let open = open_sweeps(&found.entries, now);
+    if !open.is_empty() {
+        let cancellation = Fact::Cancellation { by: session.identity.arn.clone() };
+        _ = journal.record(place, open.iter().map(OpenSweep::sweep).collect(), cancellation).await;
+    }
+    open
 }
 
 impl Access<'_> {

@@ -25,7 +25,7 @@ pub async fn run(opener: &Opener<'_>, args: &History) -> Result<Exit, Failure> {
         return Err(Failure::misuse("pass either --csv or --json"));
     }
     let filter = Filter::new(args.cluster.as_ref(), &args.source)?;
-    let access = Access::open(opener, &args.source).await?;
+    let access = Access::open_for_reading(opener, &args.source).await?;
     let since = match (&args.since, &filter.cluster) {
         (Some(since), _) => since.time(access.now(), "--since")?,
         (None, Some(_)) => Timestamp::UNIX_EPOCH,
@@ -61,7 +61,9 @@ fn where_it_looked(access: &Access, filter: &Filter, since: Timestamp) -> String
     let span = if since == Timestamp::UNIX_EPOCH { String::new() } else { format!(" since {since:.0}") };
     match access.place_in_table(filter) {
         Some(place) => {
-            format!("Nothing is recorded of {place}{span}. If it was elsewhere, pass --account or --cluster-region.")
+            let elsewhere =
+                "If it was elsewhere, pass --account or --cluster-region; for the command clean, pass --local.";
+            format!("Nothing is recorded of {place}{span}. {elsewhere}")
         }
         None => format!("Nothing is recorded{span}."),
     }
@@ -120,7 +122,12 @@ pub fn describe(what: &What) -> String {
             None => format!("set out to restore {}: {}", rule.id, render::rule(rule)),
         },
         What::Fact(
-            Fact::Scan { .. } | Fact::Outdated { .. } | Fact::Change { .. } | Fact::Outcome { .. } | Fact::Unknown,
+            Fact::Scan { .. }
+            | Fact::Outdated { .. }
+            | Fact::Keep { .. }
+            | Fact::Change { .. }
+            | Fact::Outcome { .. }
+            | Fact::Unknown,
         ) => {
             unreachable!("these facts make no events of their own")
         }

@@ -14,14 +14,16 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::exit::Failure;
-use super::session::{Opener, Session};
+use super::session::{Opener, READING_TIME, Session};
 use super::{layout, local_journal, render};
 use crate::journal::entry::Entry;
 use crate::journal::{Journal, Search};
+use crate::model::call::Cause;
 use crate::model::cluster::Place;
 use crate::model::text::{counted, few, printable};
 use crate::plan::Finding;
 use crate::sandbox::Stack;
+use crate::settings::DEFAULT_STACK_NAME;
 use crate::time::Clock;
 use args::Source;
 use filter::Filter;
@@ -36,13 +38,37 @@ struct Access<'a> {
 
 impl<'a> Access<'a> {
     async fn open(opener: &'a Opener<'a>, source: &Source) -> Result<Self, Failure> {
-        if source.local {
-            let file = local_journal::file(opener.sandbox.as_ref()).map_err(Failure::new)?;
-            opener.console.note(&printable(&format!("Journal {}", file.path.display())));
-            let clock = opener.sandbox.as_ref().map_or(Clock::System, |sandbox| sandbox.world().clock);
-            return Ok(Self { opener, journal: Journal::new(file, clock, None), session: None });
+        if source.local { Self::local(opener) } else { Self::table(opener, opener.for_reading().await?, source).await }
+    }
+
+    /// Like `open`, but where no stack is deployed it takes the local file, as `clean` may be all that has been used.
+    async fn open_for_reading(opener: &'a Opener<'a>, source: &Source) -> Result<Self, Failure> {
+        let names_a_table = source.stack != DEFAULT_STACK_NAME || source.journal_table.is_some();
+        let has_a_file = local_journal::file(opener.sandbox.as_ref()).is_ok_and(|file| file.path.exists());
+        if source.local || names_a_table || !has_a_file {
+            return Self::open(opener, source).await;
         }
         let session = opener.for_reading().await?;
+        match session.aws(&session.deadline(READING_TIME)).describe_stack(&source.stack).await {
+            Err(error) if error.cause == Cause::Gone => {
+                opener.console.note(&format!(
+                    "There is no stack {} here, so only this machine's sweeps are shown.",
+                    source.stack
+                ));
+                Self::local(opener)
+            }
+            _ => Self::table(opener, session, source).await,
+        }
+    }
+
+    fn local(opener: &'a Opener<'a>) -> Result<Self, Failure> {
+        let file = local_journal::file(opener.sandbox.as_ref()).map_err(Failure::new)?;
+        opener.console.note(&printable(&format!("Journal {}", file.path.display())));
+        let clock = opener.sandbox.as_ref().map_or(Clock::System, |sandbox| sandbox.world().clock);
+        Ok(Self { opener, journal: Journal::new(file, clock, None), session: None })
+    }
+
+    async fn table(opener: &'a Opener<'a>, session: Session<'a>, source: &Source) -> Result<Self, Failure> {
         if let Some(sandbox) = &session.sandbox {
             fill_the_simulated_table(&Stack::new(sandbox)).await;
         }
@@ -65,7 +91,10 @@ impl<'a> Access<'a> {
         };
         if !found.unreadable.is_empty() {
             let records = counted(found.unreadable.len(), "record");
-            self.warn(&format!("{records} of the journal could not be read: {}", few(&found.unreadable, "; ")));
+            self.warn(&format!(
+                "{records} of the journal could not be read: {}",
+                few(found.unreadable.iter().map(|entry| &entry.description), "; ")
+            ));
         }
         Ok(found.entries)
     }
@@ -92,7 +121,7 @@ impl<'a> Access<'a> {
 }
 
 /// The journal in the table of that name, or else in the stack's.
-async fn journal_in<'a>(session: &Session<'a>, stack: &str, table: Option<&str>) -> Result<Journal<'a>, Failure> {
+pub async fn journal_in<'a>(session: &Session<'a>, stack: &str, table: Option<&str>) -> Result<Journal<'a>, Failure> {
     Ok(Journal::new(session.journal_table(stack, table).await?, session.aws_clock, None))
 }
 

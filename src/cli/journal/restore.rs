@@ -43,7 +43,7 @@ impl Revocation {
 pub async fn run(opener: &Opener<'_>, args: &Restore) -> Result<Exit, Failure> {
     require_a_way_to_confirm(opener.console, args.yes)?;
     let filter = Filter::new(args.cluster.as_ref(), &args.source)?;
-    let access = Access::open(opener, &args.source).await?;
+    let access = Access::open_for_reading(opener, &args.source).await?;
     let Some(revoked) = find(&access, &filter, &args.rule).await? else {
         let failure = Failure::new(format!("the journal has no rule {}", args.rule));
         return Err(

@@ -13,7 +13,7 @@ use crate::plan::Finding;
 
 pub async fn run(opener: &Opener<'_>, args: &args::Status) -> Result<Exit, Failure> {
     let filter = Filter::new(args.cluster.as_ref(), &args.source)?;
-    let access = Access::open(opener, &args.source).await?;
+    let access = Access::open_for_reading(opener, &args.source).await?;
     let open = access.open_sweeps(&filter).await?;
     access.show(&open, || match &open[..] {
         [] => "No open sweeps. A request that has not been delivered yet is not in the journal.".into(),

@@ -2,11 +2,10 @@
 
 use clap::{Args, ValueEnum};
 
-use crate::cli::args::{DnsZoneFlags, KeepTagFlags};
+use crate::cli::args::{DnsZoneFlags, KeepTagFlags, StackFlag};
 use crate::cli::since::Since;
 use crate::model::{AccountId, names};
 use crate::plan::NamePatterns;
-use crate::settings::DEFAULT_STACK_NAME;
 
 #[derive(Args)]
 pub struct Orphans {
@@ -40,9 +39,8 @@ pub struct Orphans {
     /// Show what the deployed function's last audit found, and scan nothing; --region is then the function's
     #[arg(long, conflicts_with_all = ["organization", "all_regions", "keep_tag", "dns_zone"])]
     pub last_audit: bool,
-    /// The CloudFormation stack whose audit that is
-    #[arg(long, default_value = DEFAULT_STACK_NAME, requires = "last_audit")]
-    pub stack: String,
+    #[command(flatten)]
+    pub stack: StackFlag,
     /// The journal's table, in place of the stack's
     #[arg(long, value_name = "NAME", value_parser = names::table, requires = "last_audit")]
     pub journal_table: Option<String>,

@@ -11,12 +11,15 @@ use crate::cli::session::Session;
 use crate::cli::{layout, render};
 use crate::model::text::printable;
 use crate::sandbox::Stack;
+use crate::settings::DEFAULT_STACK_NAME;
 
 pub async fn read(session: &Session<'_>, args: &Orphans) -> Result<Source, Failure> {
     if let Some(sandbox) = &session.sandbox {
         run_a_simulated_audit(&Stack::new(sandbox)).await;
     }
-    let table = session.journal_table(&args.stack, args.journal_table.as_deref()).await?;
+    let table = session
+        .journal_table(args.stack.stack.as_deref().unwrap_or(DEFAULT_STACK_NAME), args.journal_table.as_deref())
+        .await?;
     let archive = Archive { table, clock: session.aws_clock };
     let found = session.with_progress("Reading the last audit", archive.last_audit(Detail::Whole)).await;
     let found = found.map_err(|obstacle| Failure::new(format!("cannot read the last audit: {}", obstacle.why)))?;
@@ -32,7 +35,13 @@ pub async fn read(session: &Session<'_>, args: &Orphans) -> Result<Source, Failu
     if age > OVERDUE_AFTER {
         session.console.note("warning: a later audit is overdue; the stack may be paused, or its audits failing");
     }
-    let (findings, lost_deletions) = audit.sum_up();
+    let (mut findings, lost_deletions) = audit.sum_up();
+    // The command's own guards bind too, and the stack's may have changed since the audit.
+    for orphan in &mut findings.orphans {
+        if let Some(refusal) = session.policy.objection_to_name(&orphan.cluster) {
+            orphan.reason = Some(refusal.reason);
+        }
+    }
     for place in lost_deletions {
         let news = format!("It asked for the sweep of {place}, which was deleted with no event.");
         session.console.note(&layout::paragraph(&printable(&news)));

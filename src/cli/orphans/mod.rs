@@ -40,10 +40,11 @@ pub async fn run(opener: &Opener<'_>, args: &Orphans) -> Result<Exit, Failure> {
     if args.role_name.is_some() && args.account.is_empty() && !args.organization && !args.last_audit {
         return Err(Failure::misuse("--role-name needs --account or --organization, to say where the role is"));
     }
-    let (keep_tags, extras) = (args.keep_tags.with_the_environments()?, args.dns_zones.extras()?);
+    let (mut keep_tags, extras) = (args.keep_tags.with_the_environments()?, args.dns_zones.extras()?);
     let mut session = opener.for_reading().await?;
     let accounts_to_enter = if args.last_audit { &[][..] } else { &args.account };
     session.use_role(args.role_name.as_deref(), accounts_to_enter)?;
+    keep_tags.extend(&session.obey_the_stack(&args.stack).await?);
     let filter = Filter::new(args, session.cloud.clock.now())?;
 
     let Source { mut findings, seen_at, dns_zones } = if args.last_audit {

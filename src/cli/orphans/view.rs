@@ -11,7 +11,6 @@ use crate::model::orphan::Orphan;
 use crate::model::prices;
 use crate::model::text::counted;
 use crate::plan::{ClusterSelector, KeepTags};
-use crate::request::Scope;
 
 pub struct View<'a> {
     pub session: &'a Session<'a>,
@@ -101,8 +100,6 @@ impl View<'_> {
         ClusterSelector {
             cluster: orphan.cluster.clone(),
             vpc: orphan.vpc_id.clone(),
-            // The wider scope would also take the groups of a successor that is being built.
-            scope: Scope::Controllers,
             keep_tags: KeepTags::of_entries(&orphan.keep_tags),
             extras: Extras {
                 also_delete: orphan.further_kinds(),

@@ -6,7 +6,7 @@ use super::rule::{Record, plain};
 use super::{CHANGE, LIST};
 use crate::aws::{Aws, AwsError, Result, client, required};
 use crate::kinds::family::{Busy, Effect};
-use crate::kinds::listed::{Listed, Lister, Wanted};
+use crate::kinds::listed::{Coverage, Listed, Lister, Wanted};
 use crate::model::Severity;
 use crate::model::call::Cause;
 use crate::model::text::few;
@@ -65,18 +65,22 @@ impl Lister for RecordSet {
     }
 
     /// A zone is in one account. Where several are swept, it must not stop the sweeps of all the others.
-    async fn list_within_reach(aws: &Aws, wanted: &Wanted) -> Result<(Vec<Listed<Self>>, Option<String>)> {
-        let (mut records, mut out_of_reach) = (Vec::new(), Vec::new());
+    async fn list_within_reach(aws: &Aws, wanted: &Wanted) -> Result<(Vec<Listed<Self>>, Coverage)> {
+        let (mut records, mut read, mut out_of_reach) = (Vec::new(), Vec::new(), Vec::new());
         for zone in wanted.dns_zones() {
             match records_of(aws, zone).await {
-                Ok(more) => records.extend(more),
+                Ok(more) => {
+                    records.extend(more);
+                    read.push(zone.to_owned());
+                }
                 Err(error) if wanted.zones_may_be_elsewhere() && matches!(error.cause, Cause::Denied | Cause::Gone) => {
                     out_of_reach.push(format!("zone {zone} may be another account's: {error}"));
                 }
                 Err(error) => return Err(error),
             }
         }
-        Ok((records, Some(few(out_of_reach, "; ")).filter(|why| !why.is_empty())))
+        let why_not_all = Some(few(out_of_reach, "; ")).filter(|why| !why.is_empty());
+        Ok((records, Coverage::Parts { read, why_not_all }))
     }
 
     /// The batch is all or nothing, and fails if anyone has changed one of its records since the listing.

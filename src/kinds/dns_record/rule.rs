@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::kinds::listed::{Case, Details, Listed};
 use crate::model::kind::Family;
 use crate::model::{Kind, ResourceId};
-use crate::plan::{ClusterSelector, ItemState, Planner};
+use crate::plan::{ClusterSelector, Item, ItemState, Planner};
 
 /// Starts the value of each TXT record with which external-dns marks a record as its own.
 const HERITAGE: &str = "heritage=external-dns,";
@@ -98,6 +98,10 @@ fn targets(planner: &Planner) -> HashMap<String, Target> {
     }
     for item in planner.so_far().items() {
         let Some(name) = &item.dns_name else { continue };
+        // Another load balancer may have been given the name of one that has gone.
+        if !item.is_kept() && !item.is_pending() && planner.so_far().is_dns_name_in_use(name) {
+            continue;
+        }
         let hindrance = if item.is_kept() {
             Some(ItemState::Kept(format!("{} stays", item.label())))
         } else {
@@ -148,6 +152,10 @@ impl<O: 'static> Details for Record<O> {
 
     fn is_worth_reading(selector: &ClusterSelector) -> bool {
         !selector.extras.dns_zones.is_empty()
+    }
+
+    fn part_with(record: &Item) -> Option<&str> {
+        record.id.split('/').next()
     }
 
     fn concerns(record: &Listed<Self>, selector: &ClusterSelector) -> bool {

@@ -94,8 +94,12 @@ impl Lister for Part {
 
     async fn list(aws: &Aws, wanted: &Wanted) -> Result<Vec<Listed<Self>>> {
         let in_the_vpcs = filter_sets("vpc-id", &wanted.vpcs());
-        let (endpoints, groups) = try_join(endpoints(aws, in_the_vpcs.clone()), groups(aws, in_the_vpcs)).await?;
+        // A region has few endpoints, so one call for them all is cheaper than one for each tag.
+        let endpoints_filters = if wanted.lacks_a_vpc() { vec![Vec::new()] } else { in_the_vpcs.clone() };
+        let (endpoints, groups) = try_join(endpoints(aws, endpoints_filters), groups(aws, in_the_vpcs)).await?;
         let mut parts = endpoints.into_iter().chain(groups).flatten().collect_vec();
+        let vpcs = wanted.vpcs();
+        parts.retain(|part| !is_guarddutys(part) || part.vpc.as_ref().is_some_and(|vpc| vpcs.contains(vpc)));
         if wanted.is_to_remove() {
             read_occupants(aws, &mut parts).await?;
         }

@@ -6,6 +6,7 @@ use crate::kinds::listed::{Case, Details, Listed};
 use crate::kinds::network::inventory::{
     BALANCER_DESCRIPTION, CONTROL_PLANE_DESCRIPTION, NetworkInterface, interface_description,
 };
+use crate::model::claims::names_cluster;
 use crate::model::kind::Family;
 use crate::model::text::quoted;
 use crate::model::{ClusterName, Kind, Obstacle, ResourceId, Severity};
@@ -18,7 +19,10 @@ const PLUMBING: [&str; 3] = ["nat_gateway", "natGateway", "vpc_endpoint"];
 const PLUMBING_DESCRIPTIONS: [&str; 2] = ["Interface for NAT Gateway ", ENDPOINT_DESCRIPTION];
 const ENDPOINT_DESCRIPTION: &str = "VPC Endpoint Interface ";
 
-/// The endpoint or the group.
+const INSTALLERS_ENDPOINT: &str =
+    "the cluster's installer made it, and other things may use it: if none do, delete it yourself";
+
+/// GuardDuty's endpoint or group, or another endpoint, which is only reported.
 pub struct Part {
     /// An endpoint's groups.
     pub groups: Vec<ResourceId>,
@@ -39,18 +43,23 @@ impl Details for Part {
     const FAMILY: Family = Family::GuardDuty;
     const KIND: Kind = Kind::VpcEndpoint;
 
-    fn is_worth_reading(selector: &ClusterSelector) -> bool {
-        selector.vpc.is_some()
-    }
-
     fn concerns(part: &Listed<Self>, selector: &ClusterSelector) -> bool {
-        part.vpc == selector.vpc && is_guarddutys(part)
+        match is_guarddutys(part) {
+            true => part.vpc == selector.vpc,
+            false => selector.covers(part.vpc.as_ref()) && names_cluster(&part.tags, &selector.cluster),
+        }
     }
 
     fn add_to(planner: &mut Planner, parts: &[&Listed<Self>]) {
-        if Self::is_asked_for(planner.selector) && !Self::is_worth_reading(planner.selector) {
-            return planner
-                .add_unread(Self::KIND, "GuardDuty's endpoint is looked for only if the request names the VPC");
+        if Self::is_asked_for(planner.selector) && planner.selector.vpc.is_none() {
+            planner.add_unread(Self::KIND, "GuardDuty's endpoint is looked for only if the request names the VPC");
+        }
+        let (parts, others): (Vec<&Listed<Self>>, Vec<_>) = parts.iter().partition(|part| is_guarddutys(part));
+        for endpoint in others.into_iter().filter(|part| part.kind == Kind::VpcEndpoint) {
+            let mut case = endpoint.case(None);
+            case.why_not_ours = Some(INSTALLERS_ENDPOINT);
+            case.spare(INSTALLERS_ENDPOINT);
+            case.add_to_plan(planner);
         }
         let (endpoints, groups): (Vec<&Listed<Self>>, Vec<_>) =
             parts.iter().partition(|part| part.kind == Kind::VpcEndpoint);

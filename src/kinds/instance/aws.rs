@@ -7,10 +7,10 @@ use futures::FutureExt;
 use futures::future::{LocalBoxFuture, ready};
 use itertools::Itertools;
 
-use super::rule::{self, Node};
+use super::rule::{self, Node, Protection};
 use super::{PROTECTION, TERMINATE};
 use crate::aws::ec2::filter_sets;
-use crate::aws::{self, Aws, required, unless_gone};
+use crate::aws::{self, Aws, required};
 use crate::kinds::family::{Aftermath, Depth, Effect, Reader, Sighting, Sweeper};
 use crate::kinds::listed::Inventory;
 use crate::kinds::volume;
@@ -18,7 +18,7 @@ use crate::model::call::Cause;
 use crate::model::claims::clusters_named;
 use crate::model::cluster::KARPENTER_TAGS;
 use crate::model::portrait::Features;
-use crate::model::{Kind, Obstacles};
+use crate::model::{Kind, Obstacle, Obstacles, Severity};
 use crate::plan::freshness::{Change, Evidence, Seen};
 use crate::plan::liveness::Liveness;
 use crate::plan::{ClusterSelector, FamilyRule, Item, Plan};
@@ -55,13 +55,20 @@ struct InstanceSweeper {
 }
 
 impl InstanceSweeper {
-    async fn is_protected(&self, item: &Item) -> aws::Result<bool> {
-        let request = self.aws.ec2().describe_instance_attribute().instance_id(item.id.to_string());
-        let request = request.attribute(InstanceAttributeName::DisableApiTermination);
-        match unless_gone(self.aws.call(&PROTECTION, || request.clone().send()).await)? {
-            Some(output) => required(&PROTECTION, output.disable_api_termination.and_then(|attribute| attribute.value)),
-            None => Ok(false),
+    async fn protection_of(&self, item: &Item) -> aws::Result<Option<Protection>> {
+        for protection in Protection::ALL {
+            let request = self.aws.ec2().describe_instance_attribute().instance_id(item.id.to_string());
+            let request = request.attribute(InstanceAttributeName::from(protection.attribute()));
+            let output = self.aws.call(&PROTECTION, || request.clone().send()).await?;
+            let attribute = match protection {
+                Protection::Termination => output.disable_api_termination,
+                Protection::Stop => output.disable_api_stop,
+            };
+            if required(&PROTECTION, attribute.and_then(|attribute| attribute.value))? {
+                return Ok(Some(protection));
+            }
         }
+        Ok(None)
     }
 
     /// The holds on the instances whose termination would destroy a volume that matters.
@@ -77,9 +84,8 @@ impl InstanceSweeper {
             instances.iter().map(|item| (item.key(), error.obstacle().in_step("checked"))).collect()
         });
         for item in &instances {
-            match self.is_protected(item).await {
-                Ok(false) => {}
-                Ok(true) => _ = holds.insert(item.key(), rule::termination_protection()),
+            match self.protection_of(item).await {
+                Ok(protection) => holds.extend(protection.map(|protection| (item.key(), protection.obstacle()))),
                 Err(error) => _ = holds.insert(item.key(), error.obstacle().in_step("checked")),
             }
         }
@@ -91,7 +97,12 @@ impl InstanceSweeper {
 async fn terminate(aws: Aws, item: &Item) -> Effect {
     let request = aws.ec2().terminate_instances().instance_ids(item.id.to_string());
     match aws.call(&TERMINATE, || request.clone().send()).await {
-        Err(error) if error.cause == Cause::Protected => Effect::Stuck(rule::termination_protection()),
+        Err(error) if error.cause == Cause::Protected => {
+            // Only the message says which protection it is.
+            let named = Protection::ALL.into_iter().find(|each| error.to_string().contains(each.attribute()));
+            let unnamed = || Obstacle::new(Severity::Blocked, format!("is protected: {error}"));
+            Effect::Stuck(named.map_or_else(unnamed, Protection::obstacle))
+        }
         result => Effect::of(result.map(drop)),
     }
 }
@@ -102,6 +113,7 @@ impl Sweeper for InstanceSweeper {
     }
 
     fn note_proof(&mut self, selector: &ClusterSelector, liveness: &Seen<Liveness>) {
+        self.selector = selector.clone();
         // An answer that failed does not show that the nodes have gone.
         if liveness.value.instances.is_ok() {
             self.inventory = Inventory::of(rule::nodes(&liveness.value, selector).into(), selector, |_| false);

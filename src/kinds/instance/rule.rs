@@ -26,8 +26,32 @@ pub fn nodes(liveness: &Liveness, selector: &ClusterSelector) -> Vec<Listed<Node
     liveness.instances.iter().flatten().map(listed).collect()
 }
 
-pub fn termination_protection() -> Obstacle {
-    Obstacle::new(Severity::Blocked, "has termination protection: turn it off, or terminate the instance yourself")
+/// An attribute of an instance that makes EC2 refuse to terminate it.
+#[derive(Clone, Copy)]
+pub enum Protection {
+    Termination,
+    Stop,
+}
+
+impl Protection {
+    pub const ALL: [Self; 2] = [Self::Termination, Self::Stop];
+
+    /// As EC2's calls and errors spell it.
+    pub fn attribute(self) -> &'static str {
+        match self {
+            Self::Termination => "disableApiTermination",
+            Self::Stop => "disableApiStop",
+        }
+    }
+
+    pub fn obstacle(self) -> Obstacle {
+        let name = match self {
+            Self::Termination => "termination",
+            Self::Stop => "stop",
+        };
+        let why = format!("has {name} protection ({}): turn it off, or keep the instance", self.attribute());
+        Obstacle::new(Severity::Blocked, why)
+    }
 }
 
 impl Details for Node {

@@ -23,14 +23,15 @@ fn profile(aws: &Aws, profile: sdk::InstanceProfile, has_tags: bool) -> Listed<P
     Listed { created: timestamp(Some(create_date)), tags, ..Listed::new(Kind::InstanceProfile, name, details) }
 }
 
-/// `None` if it has gone since the listing.
-async fn with_tags_if_needed(aws: &Aws, listed: Listed<Profile>, wanted: &Wanted) -> Result<Option<Listed<Profile>>> {
+async fn with_tags_if_needed(aws: &Aws, listed: Listed<Profile>, wanted: &Wanted) -> Result<Listed<Profile>> {
     if !wanted.is_to_remove() && listed.region_and_cluster_in_path().is_some() {
-        return Ok(Some(listed));
+        return Ok(listed);
     }
     let request = aws.iam().get_instance_profile().instance_profile_name(listed.id.to_string());
-    let Some(output) = unless_gone(aws.call(&GET, || request.clone().send()).await)? else { return Ok(None) };
-    Ok(Some(profile(aws, required(&GET, output.instance_profile)?, true)))
+    let Some(output) = unless_gone(aws.call(&GET, || request.clone().send()).await)? else {
+        return Ok(listed.not_found());
+    };
+    Ok(profile(aws, required(&GET, output.instance_profile)?, true))
 }
 
 impl Lister for Profile {
@@ -47,8 +48,7 @@ impl Lister for Profile {
             ))
         });
         let reads = stream::iter(candidates.await?).map(|listed| with_tags_if_needed(aws, listed, wanted));
-        let profiles: Vec<_> = reads.buffered(CONCURRENT_READS).try_collect().await?;
-        let mut profiles: Vec<Listed<Self>> = profiles.into_iter().flatten().collect();
+        let mut profiles: Vec<Listed<Self>> = reads.buffered(CONCURRENT_READS).try_collect().await?;
         if wanted.is_to_remove() && !profiles.is_empty() {
             let instances = aws.instances(vec![Vec::new()]).await?;
             for Listed { details: profile, .. } in &mut profiles {

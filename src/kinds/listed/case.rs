@@ -2,6 +2,7 @@
 
 use super::Listed;
 use crate::model::kind::{Reach, Swept};
+use crate::model::{Obstacle, Severity};
 use crate::plan::ownership::{Grounds, Ownership, judge};
 use crate::plan::{ClusterSelector, Item, ItemState, Leftover, Planner};
 
@@ -17,6 +18,8 @@ impl<D> Listed<D> {
             hindrances: Vec::new(),
             aliases: Vec::new(),
             remark: None,
+            why_not_ours: None,
+            is_wanted: false,
             shows_that_the_cluster_ran: true,
         }
     }
@@ -32,6 +35,10 @@ pub struct Case<'a, D> {
     pub aliases: Vec<String>,
     /// Added to what a leftover's entry says.
     pub remark: Option<String>,
+    /// Why a resource with no evidence is not taken for the cluster's, where its kind has a reason of its own.
+    pub why_not_ours: Option<&'static str>,
+    /// Something shows that a person wants it, so it is no waste.
+    is_wanted: bool,
     /// False for what an installer makes before the cluster ever runs.
     pub shows_that_the_cluster_ran: bool,
 }
@@ -41,16 +48,23 @@ impl<D> Case<'_, D> {
         self.hindrances.push(ItemState::Kept(why.into()));
     }
 
+    /// Like `keep`, for a resource that a person seems to want.
+    pub fn spare(&mut self, why: impl Into<String>) {
+        self.is_wanted = true;
+        self.keep(why);
+    }
+
     /// Adds the resource as an item if its kind was asked for, and otherwise as a leftover. Returns the item's state.
     pub fn add_to_plan(mut self, planner: &mut Planner) -> Option<ItemState> {
         let (selector, listed) = (planner.selector, self.listed);
         let names = listed.name.iter().chain(&self.aliases).map(String::as_str).chain([&*listed.id]);
         let grounds = self.evidence.clone().map(Grounds::of_a_controller);
-        let mut is_waste = true;
+        let mut is_waste = !self.is_wanted;
         match judge(selector, &listed.tags, grounds, &names.collect::<Vec<_>>()) {
             Ownership::NotOurs => return None,
             Ownership::Leftover { evidence, why } => {
-                let is_waste = is_waste_though_not_ours_to_remove(listed, selector);
+                let is_waste = is_waste && is_waste_though_not_ours_to_remove(listed, selector);
+                let why = self.why_not_ours.map_or(why, Into::into);
                 self.item.evidence = evidence;
                 self.add_leftover(planner, why, is_waste);
                 return None;
@@ -73,6 +87,10 @@ impl<D> Case<'_, D> {
             let unproven =
                 planner.so_far().items().find(|item| item.is_pending() && item.kind.spec().is_checked_for_holds);
             self.hindrances.extend(unproven.map(Item::state_of_dependant));
+            let unknown = planner.so_far().not_found().find(|(kind, _)| kind.spec().is_checked_for_holds);
+            self.hindrances.extend(unknown.map(|(_, label)| {
+                ItemState::Stuck(Obstacle::new(Severity::Passing, format!("waits until {label} can be read")))
+            }));
         }
 
         let state = planner.state_given(&listed.key(), std::mem::take(&mut self.hindrances));

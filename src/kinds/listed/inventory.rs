@@ -17,13 +17,36 @@ pub struct Inventory<D> {
     own: Vec<usize>,
     /// What has been removed since the listing.
     removed: BTreeSet<ResourceKey>,
-    /// Why the family, or a part of it, could not be looked for.
-    unread: Option<String>,
+    coverage: Coverage,
+}
+
+/// How much of a family has been read.
+#[derive(Clone, Default)]
+pub enum Coverage {
+    #[default]
+    NotLookedFor,
+    /// The listing failed, for this reason.
+    Failed(String),
+    /// Only these parts were read. `why_not_all` is set if another was tried.
+    Parts {
+        read: Vec<String>,
+        why_not_all: Option<String>,
+    },
+    Whole,
+}
+
+impl Coverage {
+    fn why_not_whole(&self) -> Option<&str> {
+        match self {
+            Self::Failed(why) | Self::Parts { why_not_all: Some(why), .. } => Some(why),
+            _ => None,
+        }
+    }
 }
 
 impl<D> Default for Inventory<D> {
     fn default() -> Self {
-        Self { listing: Rc::default(), own: Vec::new(), removed: BTreeSet::new(), unread: None }
+        Self { listing: Rc::default(), own: Vec::new(), removed: BTreeSet::new(), coverage: Coverage::NotLookedFor }
     }
 }
 
@@ -32,11 +55,11 @@ impl<D: Details> Inventory<D> {
     pub fn of(listing: Rc<Vec<Listed<D>>>, selector: &ClusterSelector, is_to_do: impl Fn(&Listed<D>) -> bool) -> Self {
         let is_own = |listed| D::concerns(listed, selector) || (D::is_a_chore(listed) && is_to_do(listed));
         let own = (0..listing.len()).filter(|position| is_own(&listing[*position])).collect();
-        Self { listing, own, ..Self::default() }
+        Self { listing, own, coverage: Coverage::Whole, ..Self::default() }
     }
 
-    pub fn with_unread(self, unread: Option<String>) -> Self {
-        Self { unread, ..self }
+    pub fn covering(self, coverage: Coverage) -> Self {
+        Self { coverage, ..self }
     }
 
     pub fn resources(&self) -> Vec<&Listed<D>> {
@@ -70,13 +93,27 @@ impl<D: Details> FamilyRule for Inventory<D> {
     }
 
     fn add_to(&self, planner: &mut Planner) {
-        if let Some(why) = &self.unread {
+        if let Some(why) = self.coverage.why_not_whole() {
             planner.add_unread(D::KIND, why);
         }
-        D::add_to(planner, &self.resources());
+        let (not_found, found): (Vec<_>, Vec<_>) =
+            self.resources().into_iter().partition(|listed| listed.was_not_found);
+        for listed in not_found {
+            planner.add_not_found(listed.key(), listed.name.as_deref());
+        }
+        D::add_to(planner, &found);
     }
 
     fn exists(&self, item: &Item) -> bool {
-        !self.removed.contains(&item.key()) && self.find(item).is_some()
+        let may_be_it = |listed: &Listed<D>| listed.was_not_found && listed.key() == item.key();
+        !self.removed.contains(&item.key()) && (self.find(item).is_some() || self.listing.iter().any(may_be_it))
+    }
+
+    fn why_unread(&self, item: &Item) -> Option<String> {
+        match &self.coverage {
+            Coverage::Whole => None,
+            Coverage::Parts { read, .. } if read.iter().any(|part| D::part_with(item) == Some(part)) => None,
+            coverage => Some(coverage.why_not_whole().unwrap_or("this delivery did not look there").into()),
+        }
     }
 }

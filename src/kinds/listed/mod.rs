@@ -19,9 +19,9 @@ use crate::model::claims::clusters_named;
 use crate::model::kind::Family;
 use crate::model::{ClusterName, Kind, ResourceId, ResourceKey, Tags, VpcId};
 use crate::plan::ownership::Marks;
-use crate::plan::{ClusterSelector, Planner};
+use crate::plan::{ClusterSelector, Item, Planner};
 pub use case::{Case, report};
-pub use inventory::Inventory;
+pub use inventory::{Coverage, Inventory};
 #[cfg(feature = "aws")]
 pub use sweeper::{ListedReader, Lister};
 #[cfg(feature = "aws")]
@@ -37,13 +37,19 @@ pub struct Listed<D> {
     pub created: Option<Timestamp>,
     pub tags: Tags,
     pub monthly_usd: Option<f64>,
+    /// The call for the rest of it said that it does not exist. Only a later listing can show that.
+    pub was_not_found: bool,
     pub details: D,
 }
 
 impl<D> Listed<D> {
     pub fn new(kind: Kind, id: impl Into<ResourceId>, details: D) -> Self {
         let (name, vpc, created, tags, monthly_usd) = Default::default();
-        Self { kind, id: id.into(), name, vpc, created, tags, monthly_usd, details }
+        Self { kind, id: id.into(), name, vpc, created, tags, monthly_usd, was_not_found: false, details }
+    }
+
+    pub fn not_found(self) -> Self {
+        Self { was_not_found: true, ..self }
     }
 
     pub fn key(&self) -> ResourceKey {
@@ -68,6 +74,11 @@ pub trait Details: Sized + 'static {
     /// False if nothing could be the cluster's, so that no call is needed.
     fn is_worth_reading(_: &ClusterSelector) -> bool {
         true
+    }
+
+    /// The part of the family that has the item, if its listing can lack whole parts, as that of DNS records can zones.
+    fn part_with(_: &Item) -> Option<&str> {
+        None
     }
 
     /// The clusters that a resource names.

@@ -14,7 +14,7 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::wanted::{Question, Wanted};
-use super::{Details, Inventory, Listed};
+use super::{Coverage, Details, Inventory, Listed};
 use crate::aws::{self, Aws};
 use crate::kinds::family::{Aftermath, Depth, Effect, Reader, Sighting, Sweeper};
 use crate::model::kind::Removal;
@@ -38,9 +38,9 @@ pub trait Lister: Details {
     /// It may return more than is wanted.
     async fn list(aws: &Aws, wanted: &Wanted) -> aws::Result<Vec<Listed<Self>>>;
 
-    /// Like `list`, for a family of which a part may be out of reach without that being a failure. It also says why.
-    async fn list_within_reach(aws: &Aws, wanted: &Wanted) -> aws::Result<(Vec<Listed<Self>>, Option<String>)> {
-        Ok((Self::list(aws, wanted).await?, None))
+    /// Like `list`, for a family of which a part may be out of reach without that being a failure.
+    async fn list_within_reach(aws: &Aws, wanted: &Wanted) -> aws::Result<(Vec<Listed<Self>>, Coverage)> {
+        Ok((Self::list(aws, wanted).await?, Coverage::Whole))
     }
 
     /// Makes the call for the items of one change. `resources` are those items' own, in their order.
@@ -49,18 +49,17 @@ pub trait Lister: Details {
 
 struct Listing<L> {
     resources: Rc<Vec<Listed<L>>>,
-    /// Why a part of the family was out of reach.
-    unread: Option<String>,
+    coverage: Coverage,
 }
 
 impl<L: Lister> Listing<L> {
     async fn read(aws: &Aws, wanted: &Wanted) -> aws::Result<Self> {
-        let (resources, unread) = L::list_within_reach(aws, wanted).await?;
-        Ok(Self { resources: resources.into(), unread })
+        let (resources, coverage) = L::list_within_reach(aws, wanted).await?;
+        Ok(Self { resources: resources.into(), coverage })
     }
 
     fn part_for(&self, selector: &ClusterSelector, is_to_do: impl Fn(&Listed<L>) -> bool) -> Inventory<L> {
-        Inventory::of(self.resources.clone(), selector, is_to_do).with_unread(self.unread.clone())
+        Inventory::of(self.resources.clone(), selector, is_to_do).covering(self.coverage.clone())
     }
 }
 
@@ -149,7 +148,7 @@ impl<L: Lister> ListedSweeper<L> {
         if !self.has_glanced {
             self.inventory = match self.reader.glance(&self.selector).await {
                 Ok(listing) => listing.part_for(&self.selector, |_| false),
-                Err(error) => Inventory::default().with_unread(Some(error.to_string())),
+                Err(error) => Inventory::default().covering(Coverage::Failed(error.to_string())),
             };
             self.has_glanced = true;
         }

@@ -86,6 +86,11 @@ impl Wanted {
         self.questions().filter_map(|question| question.vpc.clone()).unique().collect()
     }
 
+    /// Whether any sweep is of the whole region.
+    pub fn lacks_a_vpc(&self) -> bool {
+        self.questions().any(|question| question.vpc.is_none())
+    }
+
     pub fn dns_zones(&self) -> Vec<&str> {
         self.questions().flat_map(|question| &question.dns_zones).map(String::as_str).unique().collect()
     }

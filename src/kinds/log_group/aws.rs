@@ -55,11 +55,12 @@ async fn starting_with(aws: &Aws, prefix: String) -> Result<Vec<Listed<LogGroup>
     .await
 }
 
-/// `None` if it has gone since the listing.
-async fn with_tags(aws: &Aws, group: Listed<LogGroup>) -> Result<Option<Listed<LogGroup>>> {
+async fn with_tags(aws: &Aws, group: Listed<LogGroup>) -> Result<Listed<LogGroup>> {
     let request = logs(aws).list_tags_for_resource().resource_arn(&group.details.arn);
-    let Some(output) = unless_gone(aws.call(&TAGS, || request.clone().send()).await)? else { return Ok(None) };
-    Ok(Some(Listed { tags: required(&TAGS, output.tags)?.into_iter().collect(), ..group }))
+    let Some(output) = unless_gone(aws.call(&TAGS, || request.clone().send()).await)? else {
+        return Ok(group.not_found());
+    };
+    Ok(Listed { tags: required(&TAGS, output.tags)?.into_iter().collect(), ..group })
 }
 
 impl Lister for LogGroup {
@@ -70,8 +71,7 @@ impl Lister for LogGroup {
         if !wanted.is_to_remove() {
             return Ok(groups.collect());
         }
-        let reads = stream::iter(groups).map(|group| with_tags(aws, group)).buffered(CONCURRENT_READS);
-        Ok(reads.try_collect::<Vec<_>>().await?.into_iter().flatten().collect())
+        stream::iter(groups).map(|group| with_tags(aws, group)).buffered(CONCURRENT_READS).try_collect().await
     }
 
     async fn remove(aws: &Aws, change: &Change, _: &[&Listed<Self>], _: &ClusterSelector) -> Effect {

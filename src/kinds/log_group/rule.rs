@@ -3,7 +3,7 @@
 use crate::kinds::listed::{Details, Listed};
 use crate::model::kind::Family;
 use crate::model::{ClusterName, Kind, Obstacle, Severity};
-use crate::plan::{ItemState, Planner, TEARDOWN};
+use crate::plan::{ItemState, Planner};
 
 /// Each is followed by the cluster's name and a slash.
 pub const PREFIXES: [&str; 2] = [CONTROL_PLANE_PREFIX, INSIGHTS_PREFIX];
@@ -32,14 +32,16 @@ impl Details for LogGroup {
     }
 
     fn add_to(planner: &mut Planner, groups: &[&Listed<Self>]) {
-        let long_before_the_request = planner.selector.known.requested_at - TEARDOWN;
         for group in groups {
             let mut case = group.case(Some("its name".into()));
             case.shows_that_the_cluster_ran = false;
-            // Terraform makes a cluster's group before the cluster. The group that EKS makes anew has neither of these.
-            let was_configured = group.details.retention_days.is_some() || !group.tags.is_empty();
-            if was_configured && group.created.is_none_or(|created| created > long_before_the_request) {
-                case.keep("it is new and has a retention or tags, so it may be a successor's");
+            // The groups that EKS and Container Insights make by themselves have neither of these.
+            if let Some(days) = group.details.retention_days {
+                case.spare(format!("someone gave it a retention of {days} days, so its logs are wanted"));
+            } else if !group.tags.is_empty() {
+                case.spare("someone gave it tags, so its logs may be wanted");
+            } else {
+                case.remark = Some("it goes only if it has no tags".into());
             }
             if group.details.is_protected {
                 let why = "has deletion protection: turn it off, or keep the log group";
@@ -47,9 +49,5 @@ impl Details for LogGroup {
             }
             case.add_to_plan(planner);
         }
-    }
-
-    fn describe(group: &Listed<Self>) -> Option<String> {
-        group.details.retention_days.map(|days| format!("retention of {days} days"))
     }
 }

@@ -10,6 +10,7 @@ use super::rule::ports;
 use crate::model::claims::names_cluster;
 use crate::model::rule::Rule;
 use crate::model::{Kind, ResourceId};
+use crate::plan::ownership::Ownership;
 use crate::plan::{ClusterSelector, ItemState, Plan};
 
 /// What to read about one id.
@@ -50,7 +51,9 @@ pub fn questions(selector: &ClusterSelector, inventory: &Inventory, earlier: &Pl
     let port_filter = PortFilter::new(selector, inventory, earlier);
     for holder in inventory.groups.values() {
         let names_doomed_group = holder.refers_to.iter().any(|id| *id != holder.id && doomed_groups.contains(id));
-        if names_doomed_group || port_filter.may_close_a_port_of(holder) {
+        let keeps_shared_rules =
+            ports::has_shared_rules(holder) && matches!(judge_group(selector, holder), Ownership::Keep { .. });
+        if names_doomed_group || keeps_shared_rules || port_filter.may_close_a_port_of(holder) {
             ask(Topic::Group, &holder.id);
             ask(Topic::RulesOfGroup, &holder.id);
         }

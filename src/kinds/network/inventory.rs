@@ -110,12 +110,46 @@ pub struct NetworkInterface {
     pub subnet: Option<ResourceId>,
     pub has_public_address: bool,
     pub available: bool,
-    /// An AWS service manages it: `RequesterManaged` or `Operator.Managed`.
+    /// An AWS service manages it, as `RequesterManaged`, `Operator.Managed` or its type shows.
     pub managed: bool,
     pub interface_type: String,
     pub instance: Option<ResourceId>,
     pub groups: Vec<ResourceId>,
     pub tags: Tags,
+}
+
+/// The types of interface that an account's own people and programs make. Every other type is an AWS service's.
+pub const ORDINARY_INTERFACE_TYPES: [&str; 6] = ["", "interface", "trunk", "branch", "efa", "efa-only"];
+
+/// How AWS's services start the descriptions of their interfaces. Most have no type of their own.
+const SERVICE_DESCRIPTIONS: [(&str, &str); 14] = [
+    (CONTROL_PLANE_DESCRIPTION, "the EKS control plane"),
+    ("RDSNetworkInterface", "RDS"),
+    ("Network interface for DBProxy", "RDS Proxy"),
+    ("AWS Lambda VPC", "Lambda"),
+    ("EFS mount target", "EFS"),
+    ("ElastiCache", "ElastiCache"),
+    ("Network Interface for Transit Gateway", "a transit gateway"),
+    ("VPC Endpoint Interface", "a VPC endpoint"),
+    ("Interface for NAT Gateway", "a NAT gateway"),
+    ("ENI managed by APIGateway", "API Gateway"),
+    ("Route 53 Resolver", "Route 53 Resolver"),
+    ("arn:aws:ecs:", "ECS"),
+    ("RedshiftNetworkInterface", "Redshift"),
+    ("DMSNetworkInterface", "DMS"),
+];
+
+impl NetworkInterface {
+    /// The AWS service that it belongs to, as well as that can be told. `None` if it is no service's.
+    pub fn service(&self) -> Option<String> {
+        if let Some((_, service)) = SERVICE_DESCRIPTIONS.iter().find(|(start, _)| self.description.starts_with(start)) {
+            Some((*service).into())
+        } else if !ORDINARY_INTERFACE_TYPES.contains(&self.interface_type.as_str()) {
+            Some(format!("a service of the type {}", self.interface_type))
+        } else {
+            self.managed.then(|| "an AWS service".into())
+        }
+    }
 }
 
 /// One registered target or instance of a load balancer.
@@ -157,6 +191,10 @@ pub struct Inventory {
     pub orphaned_port_rules: BTreeSet<(ResourceId, String)>,
     /// Each ALB that a health read showed to be a target, with the target group that it is registered in.
     pub balancer_targets: BTreeSet<(ResourceId, ResourceId)>,
+    /// The load balancers and target groups that are listed, and that a later call said do not exist.
+    pub not_found: BTreeSet<ResourceId>,
+    /// How many target groups of other clusters' load balancers were too many to have their tags read.
+    pub target_groups_left_unread: usize,
 }
 
 impl Inventory {
@@ -192,10 +230,19 @@ impl Inventory {
         }
     }
 
+    /// Takes note that a call said that a load balancer or target group does not exist. Only a listing can show that.
+    pub fn doubt(&mut self, id: &ResourceId) {
+        for resource in self.balancers.iter_mut().chain(&mut self.target_groups).filter(|resource| resource.id == *id) {
+            resource.tags = None;
+            self.not_found.insert(id.clone());
+        }
+    }
+
     /// Drops a resource that has gone, so that the next plan needs no new listing. No two of these kinds share an id.
     pub fn remove(&mut self, id: &ResourceId) {
         self.balancers.retain(|balancer| balancer.id != *id);
         self.target_groups.retain(|group| group.id != *id);
+        self.not_found.remove(id);
         self.groups.remove(id);
         self.rules.retain(|rule| rule.id != *id && rule.group_id != *id);
         self.detached_interfaces.retain(|interface| interface.id != *id);

@@ -25,6 +25,7 @@ enum Key {
     Needs(ResourceId),
     /// It is a load balancer of this name, or a group with a port open for one.
     BalancerName(Box<str>),
+    DnsName(Box<str>),
 }
 
 impl<T> Indexed<T> {
@@ -50,6 +51,7 @@ fn cluster_keys(tags: &Tags) -> impl Iterator<Item = Key> {
 fn elb_keys(resource: &ElbResource) -> Vec<Key> {
     let mut keys = vec![Key::Id(resource.id.clone())];
     keys.extend(resource.attached.iter().cloned().map(Key::Needs));
+    keys.extend(resource.dns_name.as_deref().map(|name| Key::DnsName(name.into())));
     keys.extend(resource.kind.is_balancer().then(|| Key::BalancerName(resource.name.as_str().into())));
     keys
 }
@@ -67,10 +69,13 @@ fn interface_keys(interface: &NetworkInterface) -> Vec<Key> {
 }
 
 /// What is known of a listed load balancer's or target group's tags.
+#[derive(Clone)]
 pub enum TagsRead {
     NotRead,
     Read(Tags),
-    /// The call for its tags said that it does not exist.
+    /// The call for its tags said that it does not exist, and no listing has borne that out.
+    NotFound,
+    /// A later listing lacks it.
     Gone,
 }
 
@@ -117,7 +122,7 @@ impl Listing {
 
     /// All that bears on the cluster's plan, apart from the rules and the groups' users, which are read afterwards.
     ///
-    /// `tagged` are the load balancers and target groups whose tags name the cluster.
+    /// `tagged` are the load balancers and target groups whose tags name the cluster, or were not found.
     pub fn part_for(
         &self,
         cluster: &ClusterName,
@@ -181,8 +186,9 @@ impl<'a> Part<'a> {
             self.add_elb(Key::Id(id.clone()));
             self.add_groups(Key::Id(id.clone()));
         }
-        for balancer in earlier.journaled().iter().filter(|portrait| portrait.features.dns_name.is_some()) {
-            self.add_elb(Key::Id(balancer.id.clone()));
+        let planned = earlier.items().map(|item| &item.dns_name);
+        for name in planned.chain(earlier.journaled().iter().map(|portrait| &portrait.features.dns_name)).flatten() {
+            self.add_elb(Key::DnsName(name.as_str().into()));
         }
         for rule in earlier.items().filter_map(|item| item.rule.as_ref()) {
             self.add_groups(Key::Id(rule.group_id.clone()));
@@ -220,6 +226,10 @@ impl<'a> Part<'a> {
                 TagsRead::NotRead => inventory.add_elb_resource(resource.clone()),
                 TagsRead::Read(tags) => {
                     inventory.add_elb_resource(ElbResource { tags: Some(tags), ..resource.clone() })
+                }
+                TagsRead::NotFound => {
+                    inventory.not_found.insert(resource.id.clone());
+                    inventory.add_elb_resource(resource.clone());
                 }
                 TagsRead::Gone => {}
             }

@@ -6,7 +6,7 @@ use crate::aws::{self, Aws, AwsError};
 use crate::kinds::family::{Busy, Effect};
 use crate::model::call::Cause;
 use crate::model::rule::Rule;
-use crate::model::{Kind, ResourceId, Severity};
+use crate::model::{Kind, Obstacle, ResourceId, Severity};
 use crate::plan::freshness::Change;
 
 pub async fn remove(aws: &Aws, change: &Change) -> Effect {
@@ -25,7 +25,13 @@ pub async fn remove(aws: &Aws, change: &Change) -> Effect {
 
 async fn delete_balancer(aws: &Aws, arn: &ResourceId) -> Effect {
     match aws.delete_balancer(arn).await {
-        Err(error) if error.cause == Cause::Protected => Effect::Stuck(holds::deletion_protection()),
+        // The same code serves for other refusals, which only the message tells apart.
+        Err(error) if error.cause == Cause::Protected => {
+            Effect::Stuck(match error.to_string().contains("protection") {
+                true => holds::deletion_protection(),
+                false => Obstacle::new(Severity::Blocked, format!("is protected: {error}")),
+            })
+        }
         Err(error) if error.cause == Cause::InUse => why_in_use(aws, arn, &error).await,
         result => Effect::of(result),
     }

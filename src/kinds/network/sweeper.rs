@@ -1,6 +1,6 @@
 //! The network family's part in one cluster's sweep: what it has seen, and when.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -20,8 +20,9 @@ use crate::kinds::family::{Aftermath, Depth, Effect, Sweeper};
 use crate::model::portrait::Features;
 use crate::model::report::Unread;
 use crate::model::{Kind, Obstacles, ResourceId, ResourceKey, Severity};
-use crate::plan::freshness::{Change, Evidence, oldest_usable_evidence};
-use crate::plan::{ClusterSelector, FamilyRule, Item, Plan};
+use crate::plan::freshness::{Change, Evidence, Seen, oldest_usable_evidence};
+use crate::plan::liveness::Liveness;
+use crate::plan::{ClusterSelector, FamilyRule, Item, ItemState, Plan};
 
 /// A wave checks no more load balancers after this long, or the first would be stale by the time of the last.
 const HEALTH_CHECK_TIME: Duration = Duration::from_secs(10);
@@ -50,10 +51,8 @@ pub struct NetworkSweeper {
     groups_to_ask_about: BTreeSet<ResourceId>,
     /// The descriptions of the deleted load balancers' interfaces, until none of those is left.
     deleted_balancers: BTreeSet<String>,
-    /// The load balancers and target groups whose deletion IAM denied, until a scan shows that they have gone.
+    /// The load balancers and target groups whose deletion IAM has denied since the last scan.
     denied: Vec<ElbResource>,
-    /// The denied resources that seem to have gone. They are remembered so that a lagging listing cannot restore them.
-    denied_and_gone: BTreeSet<Identity>,
     lingering: Vec<ResourceId>,
     poll_error: Option<aws::AwsError>,
 }
@@ -76,7 +75,6 @@ impl NetworkSweeper {
             groups_to_ask_about: BTreeSet::new(),
             deleted_balancers: BTreeSet::new(),
             denied: Vec::new(),
-            denied_and_gone: BTreeSet::new(),
             lingering: Vec::new(),
             poll_error: None,
         }
@@ -86,38 +84,22 @@ impl NetworkSweeper {
         let since = self.started.take().unwrap_or_else(Instant::now);
         // IAM also denies deleting what has already gone, and a listing may still show that. Reading its tags tells
         // that from a real denial, and the scan uses the answer.
-        if !self.denied.is_empty() {
-            self.reader.read_tags(&self.aws, &self.denied.iter().collect_vec(), since).await?;
-        }
+        self.reader.read_tags(&self.aws, &std::mem::take(&mut self.denied).iter().collect_vec(), since).await?;
         let scanned = self.reader.scan(&self.aws, &self.selector, plan, since).await?;
-        let balancer_targets = std::mem::take(&mut self.inventory.balancer_targets);
-        self.inventory = Inventory { balancer_targets, ..scanned.value };
+        let earlier = std::mem::replace(&mut self.inventory, scanned.value);
+        self.await_the_interfaces_of_what_has_gone(&earlier.balancers, plan);
+        self.inventory.balancer_targets = earlier.balancer_targets;
         (self.listed_at, self.attachments_at, self.scanned_at) = (scanned.at, scanned.at, Instant::now());
-        self.note_the_denied_that_have_gone();
         self.read_details(plan).await
     }
 
-    /// Takes the denied resources that have gone out of the inventory, and notes whose interfaces are to be awaited.
-    fn note_the_denied_that_have_gone(&mut self) {
-        for denied in std::mem::take(&mut self.denied) {
-            let seems_gone = match self.inventory.elb_resources().find(|seen| seen.id == denied.id) {
-                None => true,
-                // A scan keeps a newborn whose tags are not found, since they may be yet to come. This one's tags were
-                // read before its deletion was denied, so "not found" is taken to mean that it has gone.
-                Some(seen) => seen.identity() == denied.identity() && self.reader.has_gone(seen),
-            };
-            if seems_gone {
-                self.deleted_balancers.extend(denied.kind.is_balancer().then(|| denied.interface_description()));
-                self.denied_and_gone.insert(denied.identity());
-            } else {
-                self.denied.push(denied);
+    /// A load balancer that was to go leaves its interfaces behind, whoever deleted it.
+    fn await_the_interfaces_of_what_has_gone(&mut self, listed_before: &[ElbResource], plan: &Plan) {
+        let listed: HashSet<Identity> = self.inventory.balancers.iter().map(ElbResource::identity).collect();
+        for balancer in listed_before.iter().filter(|balancer| !listed.contains(&balancer.identity())) {
+            if plan.get(&balancer.key()).is_some_and(|item| item.is_pending() && item.state != ItemState::Deleting) {
+                self.deleted_balancers.insert(balancer.interface_description());
             }
-        }
-        // A resource whose tags a later scan does find had not gone after all, and stays.
-        let is_stale =
-            |seen: &&ElbResource| self.denied_and_gone.contains(&seen.identity()) && self.reader.has_gone(seen);
-        for id in self.inventory.elb_resources().filter(is_stale).map(|seen| seen.id.clone()).collect_vec() {
-            self.inventory.remove(&id);
         }
     }
 
@@ -212,13 +194,24 @@ impl NetworkSweeper {
         let since = oldest_usable_evidence(Instant::now());
         self.reader.read_tags(&self.aws, &resources.iter().collect_vec(), since).await?;
         for resource in resources {
-            self.inventory.remove(&resource.id);
-            if let TagsRead::Read(tags) = self.reader.tags_of(&resource) {
-                self.tags_at.insert(resource.key(), self.reader.tags_read_at(&resource).expect("they were read"));
-                self.inventory.add_elb_resource(ElbResource { tags: Some(tags), ..resource });
+            match self.reader.tags_of(&resource) {
+                TagsRead::Read(tags) => {
+                    self.tags_at.insert(resource.key(), self.reader.tags_read_at(&resource).expect("they were read"));
+                    self.inventory.remove(&resource.id);
+                    self.inventory.add_elb_resource(ElbResource { tags: Some(tags), ..resource });
+                }
+                TagsRead::Gone => self.forget(&resource.id),
+                TagsRead::NotFound | TagsRead::NotRead => self.inventory.doubt(&resource.id),
             }
         }
         Ok(())
+    }
+
+    /// Takes a resource that has gone out of the inventory. A load balancer's interfaces are then awaited.
+    fn forget(&mut self, id: &ResourceId) {
+        let balancer = self.inventory.balancers.iter().find(|balancer| balancer.id == *id);
+        self.deleted_balancers.extend(balancer.map(ElbResource::interface_description));
+        self.inventory.remove(id);
     }
 
     fn elb_resource(&self, item: &Item) -> Option<&ElbResource> {
@@ -274,6 +267,10 @@ impl Sweeper for NetworkSweeper {
         &self.inventory
     }
 
+    fn note_proof(&mut self, selector: &ClusterSelector, _: &Seen<Liveness>) {
+        self.selector = selector.clone();
+    }
+
     fn scan<'a>(&'a mut self, plan: &'a Plan) -> LocalBoxFuture<'a, aws::Result<()>> {
         self.list(plan).boxed_local()
     }
@@ -313,12 +310,9 @@ impl Sweeper for NetworkSweeper {
 
     fn note(&mut self, item: &Item, effect: &Effect) {
         match effect {
-            Effect::Removed | Effect::AlreadyGone => {
-                let description =
-                    self.elb_resource(item).filter(|_| is_balancer(item)).map(ElbResource::interface_description);
-                self.deleted_balancers.extend(description);
-                self.inventory.remove(&item.id);
-            }
+            // A load balancer's DNS records go once it has gone, so one "not found" will not do.
+            Effect::AlreadyGone if is_balancer(item) => self.inventory.doubt(&item.id),
+            Effect::Removed | Effect::AlreadyGone => self.forget(&item.id),
             Effect::Busy(_) => {
                 self.groups_to_ask_about.extend((item.kind == Kind::SecurityGroup).then(|| item.id.clone()));
                 self.distrust_details();

@@ -32,7 +32,10 @@ impl Lister for Provider {
         for mut provider in providers {
             let request =
                 aws.iam().get_open_id_connect_provider().open_id_connect_provider_arn(provider.id.to_string());
-            let Some(output) = unless_gone(aws.call(&GET, || request.clone().send()).await)? else { continue };
+            let Some(output) = unless_gone(aws.call(&GET, || request.clone().send()).await)? else {
+                complete.push(provider.not_found());
+                continue;
+            };
             required(&GET, output.url)?;
             let is_its_issuer = |issuer: &String| have_the_same_id(issuer, &provider.details.url);
             let served = clusters.iter().find(|(_, cluster)| cluster.oidc_issuer.as_ref().is_some_and(is_its_issuer));

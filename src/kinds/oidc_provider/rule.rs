@@ -21,12 +21,11 @@ pub fn issuer_of(selector: &ClusterSelector) -> Option<&str> {
 }
 
 pub fn is_on_eks_host(url: &str, region: &str) -> bool {
-    let hosts = [
-        format!("oidc.eks.{region}.amazonaws.com"),
-        format!("oidc.eks.{region}.amazonaws.com.cn"),
-        format!("oidc-eks.{region}.api.aws"),
-    ];
-    url.split_once("/id/").is_some_and(|(host, _)| hosts.iter().any(|known| known == host))
+    let hosts =
+        ["amazonaws.com", "amazonaws.com.cn", "amazonaws.eu"].map(|domain| format!("oidc.eks.{region}.{domain}"));
+    let dual_stack_hosts = ["api.aws", "api.amazonwebservices.com.cn", "api.amazonwebservices.eu"]
+        .map(|domain| format!("oidc-eks.{region}.{domain}"));
+    url.split_once("/id/").is_some_and(|(host, _)| hosts.iter().chain(&dual_stack_hosts).any(|known| known == host))
 }
 
 /// Whether two issuers are one cluster's, which has the same id on each of EKS's hosts.

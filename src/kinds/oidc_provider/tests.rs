@@ -35,6 +35,14 @@ fn with_no_issuer_it_is_unread_if_it_was_asked_for() {
 #[test]
 fn an_issuer_is_known_by_its_host_and_its_id() {
     assert_eq!(["eu-west-1", "us-east-1"].map(|region| is_on_eks_host(URL, region)), [true, false]);
+    for (host, region) in [
+        ("oidc-eks.cn-north-1.api.amazonwebservices.com.cn", "cn-north-1"),
+        ("oidc.eks.eusc-de-east-1.amazonaws.eu", "eusc-de-east-1"),
+        ("oidc-eks.eusc-de-east-1.api.amazonwebservices.eu", "eusc-de-east-1"),
+    ] {
+        assert!(is_on_eks_host(&format!("{host}/id/AB"), region), "{host}");
+        assert!(!is_on_eks_host(&format!("{host}.example.com/id/AB"), region), "{host}");
+    }
     let others = ["https://oidc-eks.eu-west-1.api.aws/id/ab/", "oidc.eks.eu-west-1.amazonaws.com/id/CD"];
     assert_eq!(others.map(|other| have_the_same_id(URL, other)), [true, false]);
 }

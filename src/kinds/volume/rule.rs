@@ -4,6 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::kinds::listed::{Details, Listed};
 use crate::model::claims::{AUTO_MODE_TAG, EBS_DRIVER_TAG, clusters_named};
+use crate::model::extras::SnapshotDays;
 use crate::model::kind::Family;
 use crate::model::text::clip;
 use crate::model::{ClusterName, Kind, Obstacle, ResourceId, Severity, Tags};
@@ -14,11 +15,18 @@ const CLAIM_MARKS: [&str; 2] = ["CSIVolumeName", PV_TAG];
 const PV_TAG: &str = "kubernetes.io/created-for/pv/name";
 const CLAIM_TAGS: [&str; 2] = ["kubernetes.io/created-for/pvc/namespace", "kubernetes.io/created-for/pvc/name"];
 
+/// Starts the tags that Velero puts on a volume that it restores. It copies the old volume's tags too.
+const VELERO_PREFIX: &str = "velero.io/";
+const NO_CLAIM: &str = "it shows no claim, so an installer or a person may have made it, as kOps makes etcd's volumes: \
+    if it is not needed, delete it yourself";
+
 // The tags of our own snapshots.
 pub const CLUSTER_TAG: &str = "cluster-sweeper/cluster";
 const EXPIRES_TAG: &str = "cluster-sweeper/expires";
 const VOLUME_TAG: &str = "cluster-sweeper/volume";
 const CLAIM_TAG: &str = "cluster-sweeper/claim";
+/// The value of `EXPIRES_TAG` on a snapshot that does not expire.
+const NEVER: &str = "never";
 const MAX_TAG_VALUE_BYTES: usize = 250;
 
 /// An older snapshot may lack what a live cluster has written since, unseen.
@@ -57,7 +65,7 @@ impl Details for Ebs {
     }
 
     fn is_a_chore(listed: &Listed<Self>) -> bool {
-        expiry_of(listed).is_some()
+        expiry_of(listed).is_some_and(|expiry| expiry != Timestamp::MAX)
     }
 
     fn add_to(planner: &mut Planner, resources: &[&Listed<Self>]) {
@@ -86,6 +94,10 @@ fn add_volume(planner: &mut Planner, listed: &Listed<Ebs>, volume: &Volume, reso
     let tag = marks.owned_tag().or_else(|| marks.one_of(&[EBS_DRIVER_TAG, AUTO_MODE_TAG])).filter(|_| was_claimed);
     let claim = claim_of(&listed.tags).map(|claim| format!(", for the claim {claim}")).unwrap_or_default();
     let mut case = listed.case(tag.map(|tag| format!("{tag}{claim}")));
+    case.why_not_ours = (!was_claimed).then_some(NO_CLAIM);
+    if let Some(key) = listed.tags.keys().find(|key| key.starts_with(VELERO_PREFIX)) {
+        case.spare(format!("it was restored from a backup ({key}), so its cluster's tags may be copies"));
+    }
     if volume.is_managed_by_aws {
         case.keep("an AWS service manages it");
     }
@@ -103,7 +115,7 @@ fn add_volume(planner: &mut Planner, listed: &Listed<Ebs>, volume: &Volume, reso
         snapshots.iter().for_each(|(snapshot, _)| planner.note_outdated_backup(&snapshot.id));
         case.hindrances.extend(states_while_attached(planner, volume));
     }
-    if planner.selector.extras.snapshot_days.0 > 0 {
+    if planner.selector.extras.snapshot_days != Some(SnapshotDays(0)) {
         let (backup, hindrance) = backup_among(planner, &snapshots);
         case.item.backup = backup;
         case.hindrances.extend(hindrance);
@@ -164,10 +176,14 @@ fn states_while_attached(planner: &Planner, volume: &Volume) -> Vec<ItemState> {
 /// Whether a snapshot is ours, and can be taken to have all that its volume has.
 fn is_current(planner: &Planner, snapshot: &Listed<Ebs>) -> bool {
     let (known, Some(started)) = (&planner.selector.known, snapshot.created) else { return false };
+    let lasts = |expiry| match planner.selector.extras.snapshot_days {
+        Some(_) => expiry > known.now,
+        None => expiry == Timestamp::MAX,
+    };
     // EC2 may give the time to the second.
-    started.as_second() >= known.requested_at.as_second()
+    started.as_second() >= known.backups_count_from().as_second()
         && known.now.duration_since(started) < LONGEST_REUSE
-        && expiry_of(snapshot).is_some_and(|expiry| expiry > known.now)
+        && expiry_of(snapshot).is_some_and(lasts)
         && !planner.so_far().outdated_backups().contains(&snapshot.id)
 }
 
@@ -189,7 +205,8 @@ fn backup_among(planner: &Planner, snapshots: &[(&Listed<Ebs>, &str)]) -> (Backu
         Some(ItemState::Stuck(Obstacle::new(Severity::Blocked, why)))
     } else {
         // A snapshot from before the request's time would not count, and another would be taken at each delivery.
-        (known.requested_at > known.now).then(|| passing("waits for the request's time, which is in the future".into()))
+        (known.backups_count_from() > known.now)
+            .then(|| passing("waits for the request's time, which is in the future".into()))
     };
     (Backup::Missing, hindrance)
 }
@@ -198,18 +215,22 @@ pub fn waiting_for(snapshot: &str) -> Obstacle {
     Obstacle::new(Severity::Passing, format!("waits for its snapshot {snapshot} to complete"))
 }
 
-/// `None` unless the snapshot is one that we took. A copy may have our tags, but is not of the volume that they name.
+/// When a snapshot expires, which is `Timestamp::MAX` for never. `None` unless it is one that we took: a copy may
+/// have our tags, but is not of the volume that they name.
 fn expiry_of(listed: &Listed<Ebs>) -> Option<Timestamp> {
     let Ebs::Snapshot(snapshot) = &listed.details else { return None };
     let is_a_copy = listed.tags.get(VOLUME_TAG).is_some_and(|volume| *volume != *snapshot.volume);
-    listed.tags.get(EXPIRES_TAG).filter(|_| listed.tags.contains_key(CLUSTER_TAG) && !is_a_copy)?.parse().ok()
+    let expires = listed.tags.get(EXPIRES_TAG).filter(|_| listed.tags.contains_key(CLUSTER_TAG) && !is_a_copy)?;
+    if expires == NEVER { Some(Timestamp::MAX) } else { expires.parse().ok() }
 }
 
 fn add_if_expired(planner: &mut Planner, listed: &Listed<Ebs>, snapshot: &Snapshot) {
     let selector = planner.selector;
     let Some(expiry) = expiry_of(listed).filter(|expiry| *expiry <= selector.known.now) else { return };
     let is_marked_to_stay = selector.reason_to_keep(&listed.tags, &[&listed.id]).is_some();
-    if is_marked_to_stay || snapshot.state == "pending" {
+    // An earlier release dated every snapshot by default, so a date alone does not show that anyone chose it.
+    let may_expire = selector.extras.snapshot_days.is_some();
+    if !may_expire || is_marked_to_stay || snapshot.state == "pending" {
         return;
     }
     // No cluster's sweep is to fail for this chore, as it would for a snapshot that is locked or behind an image.
@@ -237,10 +258,15 @@ fn claim_of(tags: &Tags) -> Option<String> {
 
 /// The tags for a volume's snapshot. None of the volume's own is copied, so that no tool takes it for the cluster's.
 pub fn snapshot_tags(volume: &Listed<Ebs>, selector: &ClusterSelector) -> Tags {
-    let expiry = selector.known.now + SignedDuration::from_hours(24 * i64::from(selector.extras.snapshot_days.0));
+    let expires = match selector.extras.snapshot_days {
+        Some(SnapshotDays(days)) => {
+            format!("{:.0}", selector.known.now + SignedDuration::from_hours(24 * i64::from(days)))
+        }
+        None => NEVER.into(),
+    };
     let tags = [
         (CLUSTER_TAG, selector.cluster.to_string()),
-        (EXPIRES_TAG, format!("{expiry:.0}")),
+        (EXPIRES_TAG, expires),
         (VOLUME_TAG, volume.id.to_string()),
         (CLAIM_TAG, clip(&claim_of(&volume.tags).unwrap_or_default(), MAX_TAG_VALUE_BYTES)),
     ];

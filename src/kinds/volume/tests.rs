@@ -1,8 +1,9 @@
 use super::rule::{Ebs, Snapshot, Volume, hold_on_its_instance, snapshot_tags};
 use crate::kinds::listed::fixture::*;
 use crate::kinds::listed::{Details, Listed};
+use crate::model::extras::SnapshotDays;
 use crate::model::{Kind, Obstacle, Severity};
-use crate::plan::{Approval, Backup, ItemState, Plan};
+use crate::plan::{Approval, Backup, ItemState, Known, Plan};
 
 const CLAIMED: &str = "kubernetes.io/cluster/c=owned CSIVolumeName=pv";
 
@@ -24,10 +25,11 @@ fn snapshot(id: &str, state: &str, started: i64, expires: i64) -> Listed<Ebs> {
     Listed { created: Some(hours(started)), ..tagged(Kind::Snapshot, id, &ours, details) }
 }
 
-/// It was asked for 30 hours ago.
+/// It was asked for 30 hours ago, and its snapshots last a week.
 fn asking() -> Sweep {
     let mut sweep = Sweep::asking_for("volume");
-    sweep.selector.known.requested_at = hours(-30);
+    sweep.selector.known = Known { now: hours(0), ..Known::at(hours(-30)) };
+    sweep.selector.extras.snapshot_days = Some(SnapshotDays(7));
     sweep
 }
 
@@ -43,7 +45,8 @@ fn only_a_claims_volume_goes_and_only_once_it_is_free() {
     }
     for (listed, fate) in [
         (detached(), READY),
-        (volume(OWNED, "available", &[], false), "leftover: that tag alone"),
+        (volume(OWNED, "available", &[], false), "leftover: it shows no claim"),
+        (volume(&format!("{CLAIMED} velero.io/backup=b"), "available", &[], false), "kept: it was restored"),
         (volume(OWNED, "in-use", &["i-1"], true), ABSENT),
         (volume(CLAIMED, "in-use", &["i-1"], true), "kept: it is attached to i-1"),
         (volume(CLAIMED, "available", &["i-1"], false), "kept: it is attached to i-1"),
@@ -81,12 +84,14 @@ fn only_a_complete_and_current_snapshot_of_its_own_saves_it() {
         let expected = if saves { Backup::Saved("snap".into()) } else { Backup::Missing };
         assert_eq!(backup_in(&asking().plan([detached(), listed])), expected);
     }
-    let asked_just_now =
-        |started| backup_in(&Sweep::asking_for("volume").plan([detached(), snapshot("snap", "completed", started, 1)]));
-    assert_eq!([asked_just_now(0), asked_just_now(-1)], [Backup::Saved("snap".into()), Backup::Missing]);
+    // A command that takes its clusters from a report dates them by the report, and still takes its own snapshots.
+    let mut begun_just_now = asking();
+    begun_just_now.selector.known.began_at = hours(0);
+    let backup = |started| backup_in(&begun_just_now.plan([detached(), snapshot("snap", "completed", started, 1)]));
+    assert_eq!([backup(0), backup(-1)], [Backup::Saved("snap".into()), Backup::Missing]);
 
     let mut sweep = asking();
-    sweep.selector.extras.snapshot_days.0 = 0;
+    sweep.selector.extras.snapshot_days = Some(SnapshotDays(0));
     assert_eq!(backup_in(&sweep.plan([detached()])), Backup::NotWanted);
 }
 
@@ -176,4 +181,20 @@ fn a_snapshot_gets_our_tags_and_none_of_the_volumes() {
     }
     let described = [detached(), snapshot("snap", "completed", 0, 1)].map(|listed| Ebs::describe(&listed).unwrap());
     assert_eq!(described, ["1 GiB", "of vol"]);
+}
+
+#[test]
+fn by_default_a_snapshot_never_expires_and_none_is_deleted() {
+    let sweep = Sweep::asking_for("volume");
+    let tags = snapshot_tags(&detached(), &sweep.selector);
+    assert_eq!(tags["cluster-sweeper/expires"], "never");
+    let lasting = || Listed { tags: tags.clone(), ..snapshot("snap", "completed", 0, 1) };
+    assert_eq!(backup_in(&sweep.plan([detached(), lasting()])), Backup::Saved("snap".into()));
+    assert_eq!(backup_in(&sweep.plan([detached(), snapshot("snap", "completed", 0, 1)])), Backup::Missing);
+
+    let expired = || snapshot("snap", "completed", -200, -1);
+    assert_eq!(
+        [sweep.fate([expired()]), asking().fate([expired()]), asking().fate([lasting()])],
+        [ABSENT, READY, ABSENT]
+    );
 }

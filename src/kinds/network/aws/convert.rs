@@ -3,7 +3,7 @@
 use aws_sdk_ec2::types as sdk;
 
 use crate::aws::ec2::tags;
-use crate::kinds::network::inventory::{EndpointService, NetworkInterface, SecurityGroup};
+use crate::kinds::network::inventory::{EndpointService, NetworkInterface, ORDINARY_INTERFACE_TYPES, SecurityGroup};
 use crate::model::rule::{Permission, Rule};
 
 /// A group with each of its own rules.
@@ -70,6 +70,9 @@ pub fn interface(interface: sdk::NetworkInterface) -> NetworkInterface {
     let secondary = interface.private_ip_addresses().iter().filter_map(|address| address.association());
     let has_public_address = interface.association().into_iter().chain(secondary).any(|a| a.public_ip.is_some());
     let is_operated = interface.operator.is_some_and(|operator| operator.managed == Some(true));
+    let interface_type = interface.interface_type.map(|kind| kind.as_str().to_owned()).unwrap_or_default();
+    // Lambda's and transit gateways' interfaces do not say that they are managed.
+    let has_a_services_type = !ORDINARY_INTERFACE_TYPES.contains(&interface_type.as_str());
     NetworkInterface {
         id: interface.network_interface_id.unwrap_or_default().into(),
         description: interface.description.unwrap_or_default(),
@@ -77,8 +80,8 @@ pub fn interface(interface: sdk::NetworkInterface) -> NetworkInterface {
         subnet: interface.subnet_id.map(Into::into),
         has_public_address,
         available: interface.status == Some(sdk::NetworkInterfaceStatus::Available),
-        managed: interface.requester_managed == Some(true) || is_operated,
-        interface_type: interface.interface_type.map(|kind| kind.as_str().into()).unwrap_or_default(),
+        managed: interface.requester_managed == Some(true) || is_operated || has_a_services_type,
+        interface_type,
         instance: interface.attachment.and_then(|attachment| attachment.instance_id).map(Into::into),
         groups: interface.groups.into_iter().flatten().filter_map(|group| group.group_id).map(Into::into).collect(),
         tags: tags(interface.tag_set),

@@ -114,11 +114,24 @@ impl Aws {
         Ok(found)
     }
 
+    /// `None` if the resource has gone. "Not found" shows that only if a listing bears it out.
+    async fn unless_unlisted<T>(&self, kind: ElbKind, id: &ResourceId, answer: Result<T>) -> Result<Option<T>> {
+        match answer {
+            Err(error) if error.cause == Cause::Gone => {
+                let is_listed = self.list(kind).await?.iter().any(|listed| listed.id == *id);
+                if is_listed { Err(error.with_remark("though it is still listed")) } else { Ok(None) }
+            }
+            answer => answer.map(Some),
+        }
+    }
+
     /// The instances of a classic load balancer. One that has gone has none.
     pub async fn instance_health(&self, balancer: &ResourceId) -> Result<Vec<TargetHealth>> {
         let request = self.elb().describe_instance_health().load_balancer_name(balancer.to_string());
         let answer = self.call(&calls::INSTANCE_HEALTH, || request.clone().send()).await;
-        let Some(output) = unless_gone(answer)? else { return Ok(Vec::new()) };
+        let Some(output) = self.unless_unlisted(ElbKind::Classic, balancer, answer).await? else {
+            return Ok(Vec::new());
+        };
         let targets =
             required(&calls::INSTANCE_HEALTH, output.instance_states)?.into_iter().map(|instance| TargetHealth {
                 target: instance.instance_id.unwrap_or_default().into(),
@@ -132,7 +145,9 @@ impl Aws {
     pub async fn target_health(&self, target_group: &ResourceId) -> Result<Vec<TargetHealth>> {
         let request = self.elbv2().describe_target_health().target_group_arn(target_group.to_string());
         let answer = self.call(&calls::TARGET_HEALTH, || request.clone().send()).await;
-        let Some(output) = unless_gone(answer)? else { return Ok(Vec::new()) };
+        let Some(output) = self.unless_unlisted(ElbKind::TargetGroup, target_group, answer).await? else {
+            return Ok(Vec::new());
+        };
         let mut targets = Vec::new();
         for entry in required(&calls::TARGET_HEALTH, output.target_health_descriptions)? {
             let health = entry.target_health();
@@ -148,7 +163,7 @@ impl Aws {
     pub async fn has_deletion_protection(&self, arn: &ResourceId) -> Result<bool> {
         let request = self.elbv2().describe_load_balancer_attributes().load_balancer_arn(arn.to_string());
         let answer = self.call(&calls::ATTRIBUTES, || request.clone().send()).await;
-        let Some(output) = unless_gone(answer)? else { return Ok(false) };
+        let Some(output) = self.unless_unlisted(ElbKind::V2, arn, answer).await? else { return Ok(false) };
         let attributes = required(&calls::ATTRIBUTES, output.attributes)?;
         Ok(attributes.iter().any(|a| a.key() == Some("deletion_protection.enabled") && a.value() == Some("true")))
     }

@@ -5,6 +5,7 @@ use super::ownership::{judge_balancer, judge_elb_resource};
 use crate::kinds::network::inventory::ElbResource;
 use crate::model::claims::names_any_cluster;
 use crate::model::portrait::Portrait;
+use crate::model::text::counted;
 use crate::model::{Kind, Obstacle, ResourceId, Severity};
 use crate::plan::ownership::Ownership;
 use crate::plan::{Item, ItemState, Leftover, Plan, Planner};
@@ -29,6 +30,18 @@ pub fn former_target_groups(plan: &Plan) -> impl Iterator<Item = (&ResourceId, &
     former_balancers(plan).flat_map(|balancer| balancer.features.target_groups.iter().map(move |id| (id, balancer)))
 }
 
+pub fn add_what_could_not_be_read(planner: &mut Planner, view: &View) {
+    for resource in view.inventory.not_found.iter().filter_map(|id| view.elb_resource(id)) {
+        planner.add_not_found(resource.key(), Some(&resource.name));
+    }
+    if let count @ 1.. = view.inventory.target_groups_left_unread {
+        let groups = counted(count, "target group");
+        let why =
+            format!("other clusters' load balancers have {groups} whose tags were not read, since they would stay");
+        planner.add_unread(Kind::TargetGroup, &why);
+    }
+}
+
 pub fn add_balancers(planner: &mut Planner, view: &View) {
     for balancer in &view.inventory.balancers {
         let ownership = judge_balancer(planner.selector, balancer);
@@ -38,7 +51,7 @@ pub fn add_balancers(planner: &mut Planner, view: &View) {
         } else if is_kept {
             // Its target groups stay with it, whatever their own tags say, so those may not have been read.
             for group in view.attached_to(&balancer.id) {
-                let state = state_of_what_it_uses(planner.so_far(), balancer);
+                let state = state_of_what_it_uses(planner.so_far(), view, balancer);
                 planner.add(Item { matched: false, ..item(group, format!("attached to {}", balancer.name), state) });
             }
         }
@@ -47,11 +60,11 @@ pub fn add_balancers(planner: &mut Planner, view: &View) {
 
 /// Tells the plan which of the journal's load balancers have gone, since their DNS records may be left.
 pub fn note_gone_balancers(planner: &mut Planner, view: &View) {
-    for balancer in planner.earlier.journaled().iter().filter(|portrait| portrait.features.dns_name.is_some()) {
-        let is_listed = view.elb_resource(&balancer.id).is_some_and(|listed| listed.created == balancer.created_at);
-        let has_a_live_name =
-            view.inventory.balancers.iter().any(|listed| listed.dns_name == balancer.features.dns_name);
-        if !is_listed && !has_a_live_name {
+    for name in view.inventory.balancers.iter().filter_map(|balancer| balancer.dns_name.as_deref()) {
+        planner.note_dns_name_in_use(name);
+    }
+    for balancer in planner.earlier.journaled() {
+        if balancer.features.dns_name.as_deref().is_some_and(|name| !planner.so_far().is_dns_name_in_use(name)) {
             planner.note_gone(balancer);
         }
     }
@@ -74,8 +87,10 @@ pub fn add_target_groups(planner: &mut Planner, view: &View) {
         let mut hindrances = Vec::new();
         for balancer in balancers {
             hindrances.push(match planner.so_far().get(&balancer.key()) {
-                Some(_) => state_of_what_it_uses(planner.so_far(), balancer),
-                None => ItemState::Kept(format!("load balancer {} uses it and stays", balancer.name)),
+                None if !view.inventory.not_found.contains(&balancer.id) => {
+                    ItemState::Kept(format!("load balancer {} uses it and stays", balancer.name))
+                }
+                _ => state_of_what_it_uses(planner.so_far(), view, balancer),
             });
         }
         planner.add(item(group, evidence, planner.state_given(&group.key(), hindrances)));
@@ -118,16 +133,9 @@ pub fn add_untagged_target_groups(planner: &mut Planner, view: &View) {
 
 fn untagged_target_group(id: &ResourceId, balancer_label: &str) -> Leftover {
     Leftover {
-        kind: Kind::TargetGroup,
-        id: id.clone(),
-        name: None,
-        created: None,
-        tags: Default::default(),
         evidence: format!("a target group of {balancer_label}"),
-        matched: false,
         why: "it has no tag of the cluster: if nothing else is to use it, delete it yourself".into(),
-        monthly_usd: None,
-        is_waste: false,
+        ..Leftover::unmatched(Kind::TargetGroup, id)
     }
 }
 
@@ -149,10 +157,14 @@ pub fn queue_balancers_that_are_targets(planner: &mut Planner, view: &View) {
 }
 
 /// The state of a security group or a target group, as far as a load balancer that uses it decides.
-pub fn state_of_what_it_uses(plan: &Plan, balancer: &ElbResource) -> ItemState {
+pub fn state_of_what_it_uses(plan: &Plan, view: &View, balancer: &ElbResource) -> ItemState {
     match plan.get(&balancer.key()) {
         Some(item) if item.is_kept() => ItemState::Kept(format!("the kept {} uses it", item.label())),
         Some(item) => item.state_of_dependant(),
+        None if view.inventory.not_found.contains(&balancer.id) => {
+            let why = format!("is used by load balancer {}, which may have gone", balancer.name);
+            ItemState::Stuck(Obstacle::new(Severity::Passing, why))
+        }
         None => {
             let advice = "give that one another group, or keep this one";
             let why = format!("is used by load balancer {}, which is not the cluster's: {advice}", balancer.name);

@@ -56,7 +56,7 @@ fn add_group_and_its_rules(planner: &mut Planner, view: &View, group: &SecurityG
 
     let mut hindrances = Vec::new();
     for balancer in view.attached_to(&group.id) {
-        hindrances.push(state_of_what_it_uses(planner.so_far(), balancer));
+        hindrances.push(state_of_what_it_uses(planner.so_far(), view, balancer));
     }
     for interface in view.users_of(&group.id) {
         hindrances.push(state_of_group_used_by(planner, view, interface));
@@ -83,12 +83,13 @@ fn add_group_and_its_rules(planner: &mut Planner, view: &View, group: &SecurityG
 pub fn is_being_released(interface: &NetworkInterface, view: &View, cluster: &str) -> bool {
     let description = &interface.description;
     let was_a_balancers = description.starts_with(BALANCER_DESCRIPTION) && view.balancer_behind(interface).is_none();
-    was_a_balancers || description.strip_prefix(CONTROL_PLANE_DESCRIPTION) == Some(cluster)
+    // A control plane's interface that is detached has outlived whatever would have deleted it.
+    was_a_balancers || (!interface.available && description.strip_prefix(CONTROL_PLANE_DESCRIPTION) == Some(cluster))
 }
 
 fn state_of_group_used_by(planner: &Planner, view: &View, interface: &NetworkInterface) -> ItemState {
     if let Some(balancer) = view.balancer_behind(interface) {
-        return state_of_what_it_uses(planner.so_far(), balancer);
+        return state_of_what_it_uses(planner.so_far(), view, balancer);
     }
     let its_instance = || planner.so_far().get(&Kind::Instance.key(interface.instance.as_ref()?));
     let planned = planner.so_far().get(&Kind::NetworkInterface.key(&interface.id)).or_else(its_instance);
@@ -100,8 +101,19 @@ fn state_of_group_used_by(planner: &Planner, view: &View, interface: &NetworkInt
         let why = format!("waits for AWS to release interface {id} ({description})");
         return ItemState::Stuck(Obstacle::new(Severity::Brief, why));
     }
-    let owner = interface.instance.as_deref().unwrap_or(&description);
-    let why = format!("is used by interface {id} ({owner}): give that one another group, or keep this one");
+    let why = match (&interface.instance, interface.service()) {
+        (_, Some(_)) if interface.available && interface.description.starts_with(CONTROL_PLANE_DESCRIPTION) => {
+            format!("is used by interface {id} ({description}), which EKS has left detached: delete it yourself")
+        }
+        (None, Some(service)) if !interface.available || interface.managed => format!(
+            "is used by interface {id} ({description}), which belongs to {service}: change or delete what it serves \
+             there, or keep this group"
+        ),
+        (instance, _) => {
+            let owner = instance.as_deref().unwrap_or(&description);
+            format!("is used by interface {id} ({owner}): give that one another group, or keep this one")
+        }
+    };
     ItemState::Stuck(Obstacle::new(Severity::Held, why))
 }
 

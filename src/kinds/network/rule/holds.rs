@@ -6,15 +6,25 @@ use crate::plan::{Item, ItemState, Plan};
 
 /// A load balancer that may be serving someone stays, whatever its tags say.
 pub fn hold_if_serving(targets: &[TargetHealth]) -> Option<Obstacle> {
-    let advice = "deregister it if it is not needed, or keep the load balancer";
     let healthy = targets.iter().find(|target| matches!(target.state.as_str(), "healthy" | "InService"));
-    let held = healthy.map(|healthy| format!("has a healthy target, {}: {advice}", healthy.target));
-    // With health checks off, or broken, a target gets traffic without ever being called healthy.
-    let unchecked = || {
-        let target = targets.iter().find(|target| target.state == "unavailable" && target.reason.is_some())?;
-        Some(format!("has a target of unknown health, {} ({}): {advice}", target.target, target.reason.as_ref()?))
+    let why = match healthy {
+        Some(healthy) => format!("has a healthy target, {}", healthy.target),
+        None => targets.iter().find_map(why_it_may_get_traffic)?,
     };
-    held.or_else(unchecked).map(|why| Obstacle::new(Severity::Held, why))
+    let advice = "deregister it if it is not needed, or keep the load balancer";
+    Some(Obstacle::new(Severity::Held, format!("{why}: {advice}")))
+}
+
+/// When no target is healthy, a load balancer sends traffic to them all. So any that may answer can be serving.
+fn why_it_may_get_traffic(TargetHealth { target, state, reason }: &TargetHealth) -> Option<String> {
+    match (state.as_str(), reason.as_deref()) {
+        ("unavailable", Some(reason)) => Some(format!("has a target of unknown health, {target} ({reason})")),
+        ("initial", _) => Some(format!("has a target whose first health checks are under way, {target}")),
+        (_, Some(reason @ "Target.ResponseCodeMismatch")) => {
+            Some(format!("has a target that answers, though it fails its health check, {target} ({reason})"))
+        }
+        _ => None,
+    }
 }
 
 /// Whether the plan deletes this v2 load balancer, and knows of nothing that would stop that for long.

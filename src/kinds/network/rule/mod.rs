@@ -22,6 +22,7 @@ impl FamilyRule for Inventory {
     /// Each step looks at the items of the steps before it, so their order matters.
     fn add_to(&self, planner: &mut Planner) {
         let view = View::of(self);
+        balancers::add_what_could_not_be_read(planner, &view);
         balancers::add_balancers(planner, &view);
         balancers::note_gone_balancers(planner, &view);
         balancers::add_target_groups(planner, &view);
@@ -30,6 +31,7 @@ impl FamilyRule for Inventory {
         groups::add_detached_interfaces(planner, &view);
         groups::add_groups(planner, &view);
         ports::add_port_rules(planner, &view);
+        ports::add_shared_rules(planner, &view);
     }
 
     fn exists(&self, item: &Item) -> bool {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use crate::kinds::network::inventory::{ElbResource, NetworkInterface, SecurityGroup};
-use crate::model::ResourceId;
 use crate::model::claims::{
-    AUTO_MODE_TAG, CILIUM_TAG, CONTROLLER_TAG, CONTROLLER_V1_TAG, EKS_TAG, FIRST_CONTROLLER_TAG, VPC_CNI_TAG,
-    names_cluster, rival_claim,
+    AUTO_MODE_TAG, CILIUM_TAG, CONTROLLER_TAG, CONTROLLER_V1_TAG, EKS_TAG, FIRST_CONTROLLER_TAG, INGRESS_NAME_TAG,
+    VPC_CNI_TAG, names_cluster, rival_claim,
 };
+use crate::model::{ResourceId, Tags};
 use crate::plan::ClusterSelector;
 use crate::plan::ownership::{Grounds, Marks, Ownership, judge, leftover};
 
@@ -23,28 +23,59 @@ const AUTO_MODE_RESOURCE_TAGS: [&str; 4] = [
     "gateway.eks.amazonaws.com.alb/resource",
     "gateway.eks.amazonaws.com.nlb/resource",
 ];
+/// The AWS Load Balancer Controller writes one of these on all that it makes.
+const CONTROLLER_RESOURCE_TAGS: [&str; 5] = [
+    "ingress.k8s.aws/resource",
+    "service.k8s.aws/resource",
+    "gateway.k8s.aws.alb/resource",
+    "gateway.k8s.aws.nlb/resource",
+    "elbv2.k8s.aws/resource",
+];
 const MANAGED_GROUP_DESCRIPTION: &str = "[k8s] Managed SecurityGroup for LoadBalancer";
+const BACKEND_GROUP_DESCRIPTION: &str = "[k8s] Shared Backend SecurityGroup for LoadBalancer";
+/// Ends the description of each group that version 1 of the controller made.
+const V1_GROUP_DESCRIPTION_END: &str = "by ALB Ingress Controller";
 const RESOURCE_CONTROLLER_DESCRIPTIONS: [&str; 2] = ["aws-k8s-trunk-eni", "aws-k8s-branch-eni"];
+/// How many hex digits end a name that the controller generates.
+const NAME_HASH_DIGITS: usize = 10;
 
-fn controller_tag(marks: &Marks) -> Option<String> {
-    // Karpenter writes Auto Mode's cluster tag too, so that one needs a second mark.
-    let is_auto_mode = AUTO_MODE_RESOURCE_TAGS.iter().any(|key| marks.tags.contains_key(*key));
-    let by_auto_mode = marks.one_of(&[AUTO_MODE_TAG]).filter(|_| is_auto_mode);
-    marks.one_of(&[CONTROLLER_TAG, CONTROLLER_V1_TAG, FIRST_CONTROLLER_TAG]).or(by_auto_mode)
+/// What shows, beside a tag of the cluster, that no person or installer made a resource.
+struct SecondMarks {
+    of_the_cloud_provider: bool,
+    of_the_load_balancer_controller: bool,
+}
+
+/// Whether a name has the shape `k8s-…-HASH`, which the controllers generate.
+fn is_generated(name: &str) -> bool {
+    let is_a_hash = |text: &str| text.len() == NAME_HASH_DIGITS && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    name.starts_with("k8s-") && name.rsplit('-').next().is_some_and(is_a_hash)
+}
+
+fn has_any(tags: &Tags, keys: &[&str]) -> bool {
+    keys.iter().any(|key| tags.contains_key(*key))
+}
+
+/// The tag that a controller wrote, if a second mark bears it out. People write the clusters' tags too.
+fn controllers_tag(marks: &Marks, second: &SecondMarks) -> Option<String> {
+    let is_of_an_ingress = marks.tags.contains_key(INGRESS_NAME_TAG);
+    let is_the_controllers =
+        second.of_the_load_balancer_controller || is_of_an_ingress || has_any(marks.tags, &CONTROLLER_RESOURCE_TAGS);
+    let by_the_controller =
+        marks.one_of(&[CONTROLLER_TAG, CONTROLLER_V1_TAG, FIRST_CONTROLLER_TAG]).filter(|_| is_the_controllers);
+    // Karpenter writes Auto Mode's cluster tag too.
+    let by_auto_mode = marks.one_of(&[AUTO_MODE_TAG]).filter(|_| has_any(marks.tags, &AUTO_MODE_RESOURCE_TAGS));
+    // The first ALB controller wrote the owned tag, as the cloud provider does.
+    let by_the_owned_tag = marks.owned_tag().filter(|_| second.of_the_cloud_provider || is_of_an_ingress);
+    by_the_controller.or(by_auto_mode).or(by_the_owned_tag)
 }
 
 /// The grounds for a load balancer, a target group or a security group.
-///
-/// `made_by_cloud_provider` is the second mark that sets the provider's resources apart from Terraform's.
-fn tag_grounds(marks: &Marks, made_by_cloud_provider: bool) -> Option<Grounds> {
-    if let Some(tag) = controller_tag(marks) {
+fn tag_grounds(marks: &Marks, second: &SecondMarks) -> Option<Grounds> {
+    if let Some(tag) = controllers_tag(marks, second) {
         return Some(Grounds::of_a_controller(tag));
     }
-    match marks.owned_tag() {
-        Some(tag) if made_by_cloud_provider => Some(Grounds::of_a_controller(tag)),
-        Some(tag) => Some(Grounds::in_scope_owned(tag)),
-        None => marks.cluster_api_tag().map(Grounds::in_scope_owned),
-    }
+    let anyones_tag = marks.one_of(&[CONTROLLER_TAG, CONTROLLER_V1_TAG]).or(marks.owned_tag());
+    anyones_tag.or(marks.cluster_api_tag()).map(Grounds::in_scope_owned)
 }
 
 pub fn judge_balancer(selector: &ClusterSelector, balancer: &ElbResource) -> Ownership {
@@ -54,7 +85,12 @@ pub fn judge_balancer(selector: &ClusterSelector, balancer: &ElbResource) -> Own
 /// Goes by the tags alone, wherever the resource is.
 pub fn judge_elb_resource(selector: &ClusterSelector, resource: &ElbResource) -> Ownership {
     let Some(tags) = &resource.tags else { return Ownership::NotOurs };
-    let grounds = tag_grounds(&Marks { tags, cluster: &selector.cluster }, tags.contains_key(SERVICE_TAG));
+    let second = SecondMarks {
+        of_the_cloud_provider: tags.contains_key(SERVICE_TAG),
+        // An annotation can give a load balancer any name.
+        of_the_load_balancer_controller: resource.kind.is_balancer() || is_generated(&resource.name),
+    };
+    let grounds = tag_grounds(&Marks { tags, cluster: &selector.cluster }, &second);
     judge(selector, tags, grounds, &[&resource.id, &resource.name])
 }
 
@@ -72,8 +108,14 @@ pub fn judge_group(selector: &ClusterSelector, group: &SecurityGroup) -> Ownersh
 
 fn group_grounds(group: &SecurityGroup, cluster: &str) -> Option<Grounds> {
     let marks = Marks { tags: &group.tags, cluster };
-    let made_by_cloud_provider = group.name.starts_with("k8s-elb-") || group.description == MANAGED_GROUP_DESCRIPTION;
-    marks.one_of(&[EKS_TAG]).map(Grounds::of_a_controller).or_else(|| tag_grounds(&marks, made_by_cloud_provider))
+    let description = group.description.as_str();
+    let second = SecondMarks {
+        of_the_cloud_provider: group.name.starts_with("k8s-elb-") || description == MANAGED_GROUP_DESCRIPTION,
+        of_the_load_balancer_controller: is_generated(&group.name)
+            || [MANAGED_GROUP_DESCRIPTION, BACKEND_GROUP_DESCRIPTION].contains(&description)
+            || description.ends_with(V1_GROUP_DESCRIPTION_END),
+    };
+    marks.one_of(&[EKS_TAG]).map(Grounds::of_a_controller).or_else(|| tag_grounds(&marks, &second))
 }
 
 pub fn judge_interface(
@@ -117,14 +159,15 @@ fn interface_grounds(
         Some(Grounds::of_a_controller(tag))
     } else if let Some(tag) = marks.one_of(&[VPC_CNI_TAG]).filter(|_| made_by_vpc_cni) {
         Some(Grounds::of_a_controller(tag))
-    } else if let Some(tag) = marks.owned_tag() {
-        // Every scope takes it, since the controllers that make interfaces leave no second mark that can be relied on.
-        Some(Grounds { by_controller: is_described_by_a_controller(interface), ..Grounds::of_a_controller(tag) })
-    } else if let Some(tag) = marks.cluster_api_tag() {
+    } else if let Some(tag) = marks.owned_tag().filter(|_| is_described_by_a_controller(interface)) {
+        Some(Grounds::of_a_controller(tag))
+    } else if let Some(tag) = marks.owned_tag().or(marks.cluster_api_tag()) {
         Some(Grounds::in_scope_owned(tag))
-    } else if made_by_vpc_cni && rival_claim(marks.tags, marks.cluster).is_none() {
-        // The VPC CNI tags its interfaces with the cluster only if it was told the name.
-        grounds_by_groups(marks.cluster, groups?)
+    } else if is_described_by_a_controller(interface) && rival_claim(marks.tags, marks.cluster).is_none() {
+        // The VPC CNI and the VPC resource controller tag their interfaces with the cluster only if told its name.
+        let maker = if made_by_vpc_cni { "the VPC CNI" } else { "the VPC resource controller" };
+        let group = clusters_group(marks.cluster, groups?)?;
+        Some(Grounds::of_a_controller(format!("made by {maker}, in the cluster's group {}", group.id)))
     } else {
         None
     }
@@ -149,14 +192,13 @@ fn rests_on_an_alias(marks: &Marks, groups: &[&SecurityGroup]) -> bool {
     !has_real_name && groups.iter().any(|group| rival_claim(&group.tags, marks.cluster).is_some())
 }
 
-/// An interface is the cluster's if one of its groups is, and none of them has a tag of another cluster.
-fn grounds_by_groups(cluster: &str, groups: &[&SecurityGroup]) -> Option<Grounds> {
+/// One of an interface's groups that is the cluster's, unless any of them has a tag of another cluster.
+fn clusters_group<'a>(cluster: &str, groups: &[&'a SecurityGroup]) -> Option<&'a SecurityGroup> {
     if groups.iter().any(|group| rival_claim(&group.tags, cluster).is_some()) {
         return None;
     }
-    let own = groups.iter().find(|group| {
+    groups.iter().copied().find(|group| {
         let is_shared = Marks { tags: &group.tags, cluster }.shared_tag().is_some();
         group_grounds(group, cluster).is_some() && !is_shared
-    })?;
-    Some(Grounds::of_a_controller(format!("made by the VPC CNI, in the cluster's group {}", own.id)))
+    })
 }

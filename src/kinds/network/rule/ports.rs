@@ -6,7 +6,33 @@ use super::groups::{add_rule, why_rule_stays};
 use crate::kinds::network::inventory::SecurityGroup;
 use crate::model::claims::names_cluster;
 use crate::model::{Kind, VpcId};
-use crate::plan::{ItemState, Plan, Planner};
+use crate::plan::{Item, ItemState, Leftover, Plan, Planner};
+
+/// The descriptions of the rules that controllers make for all their load balancers together.
+const SHARED_RULE_DESCRIPTIONS: [&str; 2] = ["kubernetes.io/rule/nlb/mtu", "elbv2.k8s.aws/targetGroupBinding=shared"];
+
+/// Whether the group has a rule of a controller's that names no load balancer.
+pub fn has_shared_rules(holder: &SecurityGroup) -> bool {
+    SHARED_RULE_DESCRIPTIONS.iter().any(|description| holder.rule_descriptions.contains(*description))
+}
+
+/// Names those rules, where they stay on a group of the cluster.
+pub fn add_shared_rules(planner: &mut Planner, view: &View) {
+    for rule in view.inventory.rules.iter().filter(|rule| rule.cidr.is_some()) {
+        let Some(description) = rule.description.as_deref().filter(|text| SHARED_RULE_DESCRIPTIONS.contains(text))
+        else {
+            continue;
+        };
+        let holder = planner.so_far().get(&Kind::SecurityGroup.key(&rule.group_id));
+        if holder.is_some_and(Item::is_kept) {
+            planner.add_leftover(Leftover {
+                evidence: format!("{description}, in {}", rule.group_id),
+                why: "it names no load balancer, so another's may need it: if none does, revoke it yourself".into(),
+                ..Leftover::unmatched(Kind::SecurityGroupRule, &rule.id)
+            });
+        }
+    }
+}
 
 /// The load balancer that a rule's description names. The `mtu` rule names none: it serves them all.
 pub fn balancer_named_by(description: &str) -> Option<&str> {

@@ -1,62 +1,59 @@
 //! Whose each load balancer was, kept between invocations. It can spare a tag read, and do nothing else.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::kinds::network::inventory::{ElbKind, Identity};
-use crate::model::claims::claims;
+use crate::kinds::network::inventory::{ElbKind, ElbResource, Identity};
+use crate::kinds::network::listing::Listing;
+use crate::model::claims::clusters_named;
 use crate::model::{ClusterName, Tags};
+use crate::plan::ClusterSelector;
 
-/// Bounds how long a resource that moves from one cluster to another can go unnoticed.
-const LIFETIME: SignedDuration = SignedDuration::from_mins(15);
+/// An account's cache is dropped once no scan has used it for this long, so that a warm function does not grow.
+const LONGEST_IDLENESS: SignedDuration = SignedDuration::from_mins(15);
 
 /// One account's and region's.
 #[derive(Default)]
-pub struct TagCache(RefCell<HashMap<Identity, Entry>>);
+pub struct TagCache {
+    entries: RefCell<HashMap<Identity, Entry>>,
+    used_at: Cell<Timestamp>,
+}
 
 struct Entry {
     /// The clusters that the resource's tags named.
     clusters: Vec<ClusterName>,
+    /// When the call for them began.
     read_at: Timestamp,
 }
 
 impl TagCache {
-    /// Remembers a resource that some cluster owns. One that none does may yet be tagged, so it is forgotten.
-    pub(super) fn note(&self, kind: ElbKind, resource: &Identity, tags: &Tags, now: Timestamp) {
-        if claims(tags).any(|claim| claim.owns) {
-            self.remember(kind, resource, tags, now);
-        } else {
-            self.0.borrow_mut().remove(resource);
-        }
-    }
-
-    /// Remembers a resource whoever owns it.
-    pub(super) fn remember(&self, kind: ElbKind, resource: &Identity, tags: &Tags, now: Timestamp) {
+    pub(super) fn remember(&self, resource: &ElbResource, tags: &Tags, read_at: Timestamp) {
         // Without a date, a classic load balancer cannot be told from the next of its name.
-        let (_, created) = resource;
-        if kind != ElbKind::Classic || created.is_some() {
-            let clusters = claims(tags).map(|claim| claim.cluster).unique().map(Into::into).collect();
-            self.0.borrow_mut().insert(resource.clone(), Entry { clusters, read_at: now });
+        if resource.kind != ElbKind::Classic || resource.created.is_some() {
+            let clusters = clusters_named(tags).unique().map(Into::into).collect();
+            self.entries.borrow_mut().insert(resource.identity(), Entry { clusters, read_at });
         }
     }
 
-    /// Whether the resource is known not to be this cluster's.
-    pub(super) fn rules_out(&self, resource: &Identity, cluster: &ClusterName, now: Timestamp) -> bool {
-        self.0.borrow().get(resource).is_some_and(|entry| entry.is_fresh(now) && !entry.clusters.contains(cluster))
+    /// The clusters that the resource's tags named, if they were read after the request was sent.
+    ///
+    /// Older tags may have been changed by the very person who then sent the request.
+    pub(super) fn clusters_of(&self, resource: &ElbResource, selector: &ClusterSelector) -> Option<Vec<ClusterName>> {
+        let entries = self.entries.borrow();
+        let entry = entries.get(&resource.identity()).filter(|entry| entry.read_at >= selector.known.sent_at)?;
+        Some(entry.clusters.clone())
     }
 
-    /// Drops what is too old, and says whether anything is left.
-    pub fn expire(&self, now: Timestamp) -> bool {
-        self.0.borrow_mut().retain(|_, entry| entry.is_fresh(now));
-        !self.0.borrow().is_empty()
+    /// Forgets the resources that have gone.
+    pub(super) fn keep_only_what_is_in(&self, listing: &Listing, now: Timestamp) {
+        self.entries.borrow_mut().retain(|(id, _), _| listing.elb_resource(id).is_some());
+        self.used_at.set(now);
     }
-}
 
-impl Entry {
-    fn is_fresh(&self, now: Timestamp) -> bool {
-        now.duration_since(self.read_at) < LIFETIME
+    pub fn is_worth_keeping(&self, now: Timestamp) -> bool {
+        now.duration_since(self.used_at.get()) < LONGEST_IDLENESS && !self.entries.borrow().is_empty()
     }
 }

@@ -31,15 +31,13 @@ pub use cache::TagCache;
 use survey::Survey;
 pub use survey::whole_vpc;
 use tags::TagReader;
-use wanted::{Wanted, is_in, is_newborn, may_await_its_tags};
+use wanted::{Wanted, is_in, may_await_its_tags};
 
 /// A listing takes many calls in a large account, so a request that has finished waits long for others to finish too.
 const LISTING_PATIENCE: Patience = Patience::millis(2000, 90_000);
 /// Reading details also calls for a new proof, which makes five calls in all.
 const DETAILS_PATIENCE: Patience = Patience::millis(250, 8000);
 const POLL_PATIENCE: Patience = Patience::millis(50, 2000);
-/// A scan that fails after reading this many resources' tags may be too long for any one delivery.
-const LONG_SCAN: usize = 400;
 
 /// The target groups of each load balancer.
 type Attachments = HashMap<ResourceId, Vec<ElbResource>>;
@@ -82,7 +80,7 @@ impl NetworkReader {
     pub fn new(batch: &Batch, cache: Rc<TagCache>) -> Self {
         Self {
             listing: SharedRead::new(&batch.company, LISTING_PATIENCE),
-            tags: ElbKind::ALL.into_iter().map(|kind| (kind, TagReader::new(kind, batch, &cache))).collect(),
+            tags: ElbKind::ALL.into_iter().map(|kind| (kind, TagReader::new(kind, batch))).collect(),
             attachments: SharedRead::new(&batch.company, Patience::millis(0, 0)),
             details: SharedRead::new(&batch.company, DETAILS_PATIENCE),
             interfaces: SharedRead::new(&batch.company, POLL_PATIENCE),
@@ -104,14 +102,18 @@ impl NetworkReader {
             self.listing.read([selector.vpc.clone()].into(), since, async |vpcs| self.list(vpcs).await).await?;
         let TimedListing { listing, ended } = &*listed.value;
         let wanted = Wanted { reader: self, listing, selector, earlier, now: self.batch.clock.now() };
-        self.scan_tags(aws, &wanted.balancers(), listed.at).await?;
-        self.scan_tags(aws, &wanted.target_groups(), listed.at).await?;
+        let balancers = wanted.balancers();
+        self.scan_tags(aws, &balancers, listed.at).await?;
+        let target_groups = wanted.target_groups();
+        self.scan_tags(aws, &target_groups.to_read, listed.at).await?;
 
         let is_nearby = |resource: &&ElbResource| resource.vpc.is_none() || is_in(resource, selector.vpc.as_ref());
         let nearby = listing.elb_resources().iter().filter(is_nearby);
-        let tagged = nearby.filter(|resource| self.has_tag_of(resource, &selector.cluster)).collect_vec();
-        let inventory = listing.part_for(&selector.cluster, earlier, &tagged, |resource| self.tags_of(resource));
-        Ok(Seen { value: inventory, at: *ended })
+        let tagged = nearby.filter(|resource| self.has_tag_of(resource, &selector.cluster));
+        let unanswered = balancers.into_iter().chain(target_groups.to_read).filter(|each| self.was_not_found(each));
+        let suspects = tagged.chain(unanswered).collect_vec();
+        let inventory = listing.part_for(&selector.cluster, earlier, &suspects, |resource| self.tags_of(resource));
+        Ok(Seen { value: Inventory { target_groups_left_unread: target_groups.left_unread, ..inventory }, at: *ended })
     }
 
     /// Reads in the order that `Listing` explains.
@@ -126,26 +128,26 @@ impl NetworkReader {
         let v2 = async { Ok([aws.list(ElbKind::V2).await?, aws.list(ElbKind::TargetGroup).await?]) };
         let (classic, [v2, target_groups]) = try_join(aws.list(ElbKind::Classic), v2).await?;
         let elb = classic.into_iter().chain(v2).chain(target_groups).collect();
-        Ok(TimedListing { listing: Listing::new(groups, detached, elb), ended: Instant::now() })
+        let listing = Listing::new(groups, detached, elb);
+        self.cache.keep_only_what_is_in(&listing, self.batch.clock.now());
+        Ok(TimedListing { listing, ended: Instant::now() })
     }
 
-    /// Reads tags for a scan. If that fails, what was read is kept for the next delivery to carry on from.
+    /// Reads tags for a scan. The cache gets them even if that fails, so that the next delivery can carry on from there.
     async fn scan_tags(&self, aws: &Aws, resources: &[&ElbResource], since: Instant) -> aws::Result<()> {
-        let Err(error) = self.read_tags(aws, resources, since).await else { return Ok(()) };
-        let read = resources.iter().filter_map(|resource| self.with_tags(resource)).collect_vec();
-        // The cache has those that some cluster owns already. It is safer without the rest, which may yet be tagged.
-        let now = self.batch.clock.now();
-        if read.len() >= LONG_SCAN {
-            for resource in read.iter().filter(|resource| !may_await_its_tags(resource, now)) {
-                self.cache.remember(
-                    resource.kind,
-                    &resource.identity(),
-                    resource.tags.as_ref().expect("they were read"),
-                    now,
-                );
+        let result = self.read_tags(aws, resources, since).await;
+        let (now, mut read) = (self.batch.clock.now(), 0);
+        for resource in resources {
+            let Some(answer) = self.tags[&resource.kind].answer(&resource.identity()) else { continue };
+            let TagsRead::Read(tags) = &answer.value else { continue };
+            if names_any_cluster(tags) || !may_await_its_tags(resource, now) {
+                self.cache.remember(resource, tags, now - answer.at.elapsed());
             }
+            read += 1;
         }
-        Err(error.with_remark(&format!("with the tags of {} of {} resources read", read.len(), resources.len())))
+        result.map_err(|error| {
+            error.with_remark(&format!("with the tags of {read} of {} resources read", resources.len()))
+        })
     }
 
     pub(super) async fn read_tags(&self, aws: &Aws, resources: &[&ElbResource], since: Instant) -> aws::Result<()> {
@@ -204,13 +206,7 @@ impl NetworkReader {
 /// What this delivery has learnt of each load balancer's and target group's tags.
 impl NetworkReader {
     pub(super) fn tags_of(&self, resource: &ElbResource) -> TagsRead {
-        match self.tags[&resource.kind].answer(&resource.identity()).map(|answer| answer.value.clone()) {
-            None => TagsRead::NotRead,
-            Some(Some(tags)) => TagsRead::Read(tags),
-            // A newborn can be listed before the call for tags knows it. It stays, and is read again by the next scan.
-            Some(None) if is_newborn(resource, self.batch.clock.now()) => TagsRead::Read(Default::default()),
-            Some(None) => TagsRead::Gone,
-        }
+        self.tags[&resource.kind].answer(&resource.identity()).map_or(TagsRead::NotRead, |answer| answer.value.clone())
     }
 
     pub(super) fn tags_read_at(&self, resource: &ElbResource) -> Option<Instant> {
@@ -222,19 +218,24 @@ impl NetworkReader {
         Some(ElbResource { tags: Some(tags), ..resource.clone() })
     }
 
+    fn answer_is(&self, resource: &ElbResource, accept: impl FnOnce(&TagsRead) -> bool) -> bool {
+        self.tags[&resource.kind].answer(&resource.identity()).is_some_and(|answer| accept(&answer.value))
+    }
+
     fn has_tag_of(&self, resource: &ElbResource, cluster: &str) -> bool {
-        let answer = self.tags[&resource.kind].answer(&resource.identity());
-        answer.is_some_and(|answer| answer.value.as_ref().is_some_and(|tags| names_cluster(tags, cluster)))
+        self.answer_is(resource, |answer| matches!(answer, TagsRead::Read(tags) if names_cluster(tags, cluster)))
     }
 
-    /// It was asked about, and no tag names a cluster.
+    /// Its tags were read, and none names a cluster.
     fn is_nobodys(&self, resource: &ElbResource) -> bool {
-        let answer = self.tags[&resource.kind].answer(&resource.identity());
-        answer.is_some_and(|answer| !answer.value.as_ref().is_some_and(names_any_cluster))
+        self.answer_is(resource, |answer| matches!(answer, TagsRead::Read(tags) if !names_any_cluster(tags)))
     }
 
-    /// The latest attempt to read its tags found no such resource.
-    pub(super) fn has_gone(&self, resource: &ElbResource) -> bool {
-        self.tags[&resource.kind].answer(&resource.identity()).is_some_and(|answer| answer.value.is_none())
+    fn was_not_found(&self, resource: &ElbResource) -> bool {
+        self.answer_is(resource, |answer| matches!(answer, TagsRead::NotFound))
+    }
+
+    fn has_gone(&self, resource: &ElbResource) -> bool {
+        self.answer_is(resource, |answer| matches!(answer, TagsRead::Gone))
     }
 }

@@ -13,12 +13,12 @@ use itertools::Itertools;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
-use super::TagCache;
 use crate::aws::{self, Aws};
 use crate::kinds::network::aws::TAGS_PER_CALL;
 use crate::kinds::network::inventory::{ElbKind, ElbResource, Identity};
+use crate::kinds::network::listing::TagsRead;
+use crate::model::ResourceId;
 use crate::model::call::Cause;
-use crate::model::{ResourceId, Tags};
 use crate::plan::freshness::Seen;
 use crate::share::{Batch, Patience, Seat, SharedRead};
 
@@ -29,13 +29,11 @@ const CONCURRENT_CALLS: usize = 4;
 /// A listing this recent is used again to see which of a call's resources has gone.
 const LISTING_REUSE: Duration = Duration::from_secs(10);
 
-/// A resource's tags, or `None` if the call for them said that it does not exist.
-pub type TagAnswer = Seen<Option<Tags>>;
+pub type TagAnswer = Seen<TagsRead>;
 
 pub struct TagReader {
     kind: ElbKind,
     batch: Batch,
-    cache: Rc<TagCache>,
     answers: RefCell<HashMap<Identity, TagAnswer>>,
     /// What some task needs and none is reading yet.
     wanted: RefCell<BTreeSet<Identity>>,
@@ -79,11 +77,11 @@ impl Drop for Claim<'_> {
 }
 
 impl TagReader {
-    pub fn new(kind: ElbKind, batch: &Batch, cache: &Rc<TagCache>) -> Self {
+    pub fn new(kind: ElbKind, batch: &Batch) -> Self {
         let (answers, wanted, in_flight, call_ended, tasks_reading) = Default::default();
         let listing = SharedRead::new(&batch.company, Patience::millis(0, 0));
-        let (batch, cache, found_at) = (batch.clone(), cache.clone(), Instant::now().into());
-        Self { kind, batch, cache, answers, wanted, in_flight, call_ended, tasks_reading, listing, found_at }
+        let (batch, found_at) = (batch.clone(), Instant::now().into());
+        Self { kind, batch, answers, wanted, in_flight, call_ended, tasks_reading, listing, found_at }
     }
 
     /// The latest answer about a resource in this delivery.
@@ -172,7 +170,7 @@ impl TagReader {
     }
 
     /// One resource that has gone fails a whole call, and the error does not say which. A new listing shows that,
-    /// unless it lags. In that case the call is halved until the resource is alone in it.
+    /// unless it lags or the error is false. Then the call is halved until the resource is alone in it.
     async fn read_claimed(&self, aws: &Aws, resources: &[Identity]) -> aws::Result<()> {
         let (mut calls, mut has_listed, mut asked_again) = (vec![resources.to_vec()], false, HashSet::new());
         while let Some(mut part) = calls.pop() {
@@ -183,19 +181,19 @@ impl TagReader {
                 calls.push(left_out.collect());
                 for resource in part {
                     let tags = found.remove(&resource.0).unwrap_or_default();
-                    self.record(resource, Seen { value: Some(tags), at });
+                    self.record(resource, Seen { value: TagsRead::Read(tags), at });
                 }
-            } else if let [only] = &part[..] {
-                self.record(only.clone(), Seen { value: None, at });
-            } else if !has_listed && part.len() > 2 {
+            } else if !has_listed {
                 has_listed = true;
                 // An older listing than the one that found the resources would lack the newest of them.
                 let since = self.found_at.get().max(at.checked_sub(LISTING_REUSE).unwrap_or(at));
                 let listed = self.listing.read([()].into(), since, async |_| self.list_ids().await).await?;
                 for unlisted in part.extract_if(.., |(id, _)| !listed.value.contains(id)) {
-                    self.record(unlisted, Seen { value: None, at });
+                    self.record(unlisted, Seen { value: TagsRead::Gone, at });
                 }
                 calls.push(part);
+            } else if let [only] = &part[..] {
+                self.record(only.clone(), Seen { value: TagsRead::NotFound, at });
             } else {
                 calls.push(part.split_off(part.len() / 2));
                 calls.push(part);
@@ -210,9 +208,6 @@ impl TagReader {
     }
 
     fn record(&self, resource: Identity, answer: TagAnswer) {
-        if let Some(tags) = &answer.value {
-            self.cache.note(self.kind, &resource, tags, self.batch.clock.now());
-        }
         self.answers.borrow_mut().insert(resource, answer);
     }
 }

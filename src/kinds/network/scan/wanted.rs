@@ -19,7 +19,7 @@ const NEWBORN: SignedDuration = SignedDuration::from_mins(5);
 /// One of ours may be among them, but it would stay, and in a large account finding it would double the scan.
 const MAX_NEIGHBOURS_TARGET_GROUPS: usize = 40;
 
-pub fn is_newborn(resource: &ElbResource, now: Timestamp) -> bool {
+fn is_newborn(resource: &ElbResource, now: Timestamp) -> bool {
     resource.created.is_some_and(|created| now.duration_since(created) < NEWBORN)
 }
 
@@ -30,6 +30,12 @@ pub fn may_await_its_tags(resource: &ElbResource, now: Timestamp) -> bool {
 
 pub fn is_in(resource: &ElbResource, vpc: Option<&VpcId>) -> bool {
     vpc.is_none() || resource.vpc.as_ref() == vpc
+}
+
+pub struct TargetGroups<'a> {
+    pub to_read: Vec<&'a ElbResource>,
+    /// How many of other clusters' load balancers' target groups are passed over.
+    pub left_unread: usize,
 }
 
 /// One cluster's scan of one listing.
@@ -46,9 +52,7 @@ impl<'a> Wanted<'a> {
         let mut wanted = Vec::new();
         for balancer in self.listing.elb_resources().iter().filter(|r| r.kind.is_balancer() && self.is_in_reach(r)) {
             let may_be_tagged_by_now = is_newborn(balancer, self.now) && self.reader.is_nobodys(balancer);
-            // One "not found" does not outweigh a later listing that shows the load balancer.
-            let was_thought_gone = self.reader.has_gone(balancer) || self.was_removed(balancer);
-            if self.is_unread(balancer) || may_be_tagged_by_now || was_thought_gone {
+            if self.is_unread(balancer) || may_be_tagged_by_now {
                 wanted.push(balancer);
             }
         }
@@ -56,7 +60,7 @@ impl<'a> Wanted<'a> {
     }
 
     /// To be asked once the load balancers' tags have been read.
-    pub fn target_groups(&self) -> Vec<&'a ElbResource> {
+    pub fn target_groups(&self) -> TargetGroups<'a> {
         let (mut wanted, mut neighbours) = (Vec::new(), Vec::new());
         let former: HashSet<_> = former_target_groups(self.earlier).map(|(id, _)| id).collect();
         for group in self.listing.elb_resources().iter().filter(|resource| !resource.kind.is_balancer()) {
@@ -69,33 +73,37 @@ impl<'a> Wanted<'a> {
             if could_go {
                 // A target group has no creation time, so any untagged one may be a newborn whose tags are to come.
                 let is_unknown = self.is_unread(group) || self.reader.is_nobodys(group);
-                if is_unknown || self.was_removed(group) || former.contains(&group.id) {
+                if is_unknown || former.contains(&group.id) {
                     wanted.push(group);
                 }
             } else if balancers.iter().any(|balancer| self.is_in_reach(balancer)) && self.is_unread(group) {
                 // It stays with its load balancer, but has to be reported if it is ours.
-                let is_a_neighbours = !balancers.iter().any(|balancer| self.reader.is_nobodys(balancer));
+                let is_a_neighbours = !balancers.iter().any(|balancer| self.names_no_cluster(balancer));
                 if is_a_neighbours { neighbours.push(group) } else { wanted.push(group) }
             }
         }
         if neighbours.len() * self.reader.batch.company.size() <= MAX_NEIGHBOURS_TARGET_GROUPS {
-            wanted.extend(neighbours);
+            wanted.append(&mut neighbours);
         }
-        wanted
+        TargetGroups { to_read: wanted, left_unread: neighbours.len() }
     }
 
     fn is_in_reach(&self, resource: &ElbResource) -> bool {
         is_in(resource, self.selector.vpc.as_ref())
     }
 
+    /// Whether neither this delivery nor the cache knows whose it is. "Not found" does not outweigh a later listing.
     fn is_unread(&self, resource: &ElbResource) -> bool {
-        self.reader.tags_read_at(resource).is_none()
-            && !self.reader.cache.rules_out(&resource.identity(), &self.selector.cluster, self.now)
+        if self.reader.tags_read_at(resource).is_some() {
+            return self.reader.was_not_found(resource) || self.reader.has_gone(resource);
+        }
+        let remembered = self.reader.cache.clusters_of(resource, self.selector);
+        remembered.is_none_or(|clusters| clusters.contains(&self.selector.cluster))
     }
 
-    /// A listing may lag, so what it still shows of our removals is asked about by its id.
-    fn was_removed(&self, resource: &ElbResource) -> bool {
-        self.earlier.get(&resource.key()).is_some_and(|item| item.state.was_removed())
+    fn names_no_cluster(&self, balancer: &ElbResource) -> bool {
+        let remembered = || self.reader.cache.clusters_of(balancer, self.selector);
+        self.reader.is_nobodys(balancer) || remembered().is_some_and(|clusters| clusters.is_empty())
     }
 
     /// Also true of one that has gone, since its target groups are then free.

@@ -13,8 +13,10 @@ fn at(second: i64) -> Timestamp {
 fn policy(max_deletions: usize) -> Policy {
     let patterns = |list: &[&str]| NamePatterns::new(list.iter().copied()).unwrap();
     Policy {
-        allowed: patterns(&["ci-*", "prod-?"]),
-        protected: patterns(&["prod-*"]),
+        names: vec![
+            NameGuard::Protected(patterns(&["prod-*"]), "SWEEPER_PROTECTED_CLUSTERS".into()),
+            NameGuard::Only(patterns(&["ci-*", "prod-?"]), "SWEEPER_CLUSTERS".into()),
+        ],
         max_deletions,
         also_delete: Default::default(),
     }

@@ -29,11 +29,11 @@ fn leftovers(plan: &Plan) -> Vec<&str> {
 }
 
 #[test]
-fn a_journaled_balancer_has_gone_unless_it_or_its_dns_name_is_listed() {
+fn a_journaled_balancer_has_gone_unless_its_dns_name_is_listed() {
     for (listed, has_gone) in [
         (published("other", 1, "other.elb.example"), true),
         (published("lb", 2, "other.elb.example"), true),
-        (published("lb", 1, "other.elb.example"), false),
+        (published("lb", 1, DNS_NAME), false),
         (published("other", 2, DNS_NAME), false),
     ] {
         let plan = after(&recalling_the_balancer(), [listed.clone()]);

@@ -23,7 +23,7 @@ fn ids(texts: &[&str]) -> Vec<ResourceId> {
 }
 
 fn selector() -> ClusterSelector {
-    ClusterSelector { cluster: "c".into(), vpc: Some(VPC.into()), ..ClusterSelector::default() }
+    ClusterSelector { cluster: "c".into(), vpc: Some(VPC.into()), scope: Scope::Owned, ..ClusterSelector::default() }
 }
 
 /// An id that starts with `tg` is a target group's.

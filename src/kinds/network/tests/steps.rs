@@ -72,7 +72,11 @@ fn an_interface_lingers_or_holds_by_whose_it_is() {
     };
     let described = |description| interface(description, "", &["sg"]);
     assert_eq!(used_by(described("ELB gone"), vec![]), "sgr:^Brief sg:Brief");
-    assert_eq!(used_by(described("Amazon EKS c"), vec![]), "sgr:^Brief sg:Brief");
+    assert_eq!(
+        used_by(NetworkInterface { available: false, ..described("Amazon EKS c") }, vec![]),
+        "sgr:^Brief sg:Brief"
+    );
+    assert_eq!(used_by(described("Amazon EKS c"), vec![]), "sgr:^Held sg:Held");
     assert_eq!(used_by(described("Amazon EKS c1"), vec![]), "sgr:^Held sg:Held");
     assert_eq!(used_by(described("ELB lb"), vec![elb("lb", "", &[])]), "sgr:^Held sg:Held");
     assert_eq!(used_by(interface("", KEPT, &["sg"]), vec![]), "eni:Kept sgr:^Held sg:Held");
@@ -214,7 +218,7 @@ fn waiting_outranks_blocked_and_only_an_empty_plan_is_clean() {
     done.advance(&key("b"), &ItemState::Vanished);
     assert_eq!(done.conclude(None), Finding { ending: Ending::Clean, reason: "removed 1 load balancer".into() });
     assert_eq!(plan_for(&selector(), &with_balancer(KEPT)).conclude(None).reason, "nothing to remove");
-    assert!(Plan::default().conclude(None).reason.starts_with("nothing bears the cluster's tags"));
+    assert!(Plan::default().conclude(None).reason.starts_with("nothing that a sweep looks at bears"));
 }
 
 #[test]
