@@ -183,9 +183,12 @@ async fn tags_and_descriptions_cannot_drive_the_terminal() {
         let group = account.add(new(Type::Group).cluster_tag("shop-staging", "owned"));
         account.add(new(Type::Interface).under("something").using(&group));
     });
-    for command in
-        ["plan shop-staging", "plan shop-staging --json", "clean shop-staging --yes", &format!("explain {SHOP_VPC}")]
-    {
+    for command in [
+        "plan shop-staging",
+        "plan shop-staging --json",
+        "clean shop-staging --scope owned --yes",
+        &format!("explain {SHOP_VPC}"),
+    ] {
         let screen = Screen::default();
         screen.run(&sandbox, command).await;
         let text = screen.out.take() + &screen.err.take();

@@ -19,11 +19,11 @@ async fn clean_shows_what_stays_even_with_nothing_to_remove() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_wrong_vpc_earns_a_warning_and_fails_only_on_request() {
+async fn a_wrong_vpc_fails_if_the_cluster_left_something_elsewhere_and_otherwise_on_request() {
     let rig = Rig::new();
     let wrong_vpc = format!("clean c --yes --vpc {OTHER_VPC}");
-    assert_has(&said(&rig, &wrong_vpc).await, &["exit code 0", "c has resources in another VPC", VPC]);
-    for command in [&*wrong_vpc, "plan c --region eu-west-1", "send d --wait"] {
+    assert_has(&said(&rig, &wrong_vpc).await, &["exit code 1", "c has resources in another VPC", VPC]);
+    for command in ["plan c --region eu-west-1", "send d --wait"] {
         assert_has(
             &said(&rig, &format!("{command} --require-match")).await,
             &["exit code 1", "--require-match is set"],
@@ -99,9 +99,9 @@ async fn orphans_sets_apart_what_should_not_simply_be_swept() {
         account.add(new(Type::Interface).tag("io.cilium/cluster-name", "default"));
     });
     let text = said(&sandbox, "orphans").await;
-    assert_has(&text, &["exit code 3", "still being built", "--scope controllers", "has a space", "no request can"]);
+    assert_has(&text, &["exit code 3", "still being built", "--scope owned", "has a space", "no request can"]);
     assert!(!text.contains("Next:") && !text.contains("default"), "{text}");
-    assert_has(&said(&sandbox, "plan being-built").await, &["may still be being built"]);
+    assert_has(&said(&sandbox, "plan being-built --scope owned").await, &["may still be being built"]);
 
     sandbox.with(|account| account.add(new(Type::Classic).of_service("aws:1:eu-west-1:kube")));
     let (_, found) = as_json(&sandbox, "orphans").await;
@@ -142,7 +142,7 @@ async fn send_names_the_account_that_will_be_swept() {
     let (rig, send) = (Rig::new(), format!("send c --queue-url {CENTRAL_QUEUE}"));
     assert_has(&said(&rig, &format!("{send} --wait")).await, &["exit code 2", "nothing was sent"]);
     assert_eq!(rig.count("sqs:"), 0);
-    assert_has(&said(&rig, &send).await, &["Account 444455556666", "warning:", &format!("--account {ACCOUNT}")]);
+    assert_has(&said(&rig, &format!("{send} --account {MEMBER}")).await, &["Account 444455556666"]);
     let explicit = said(&rig, &format!("{send} --account {ACCOUNT}")).await;
     assert!(explicit.contains(&format!("Account {ACCOUNT}")) && !explicit.contains("warning"), "{explicit}");
 }

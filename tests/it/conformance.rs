@@ -30,7 +30,7 @@ fn specimen(kind: Kind, cluster: &str, account: &mut Account) -> Specimen {
         Kind::ClassicLoadBalancer => (add(new(Type::Classic).of_service(cluster)), "aws_elb"),
         Kind::LoadBalancer => (add(new(Type::Network).of_service(cluster)), "aws_lb"),
         Kind::TargetGroup => (add(new(Type::TargetGroup).of_service(cluster)), "aws_lb_target_group"),
-        Kind::NetworkInterface => (add(new(Type::Interface).cluster_tag(cluster, "owned")), "aws_network_interface"),
+        Kind::NetworkInterface => (add(new(Type::Interface).of_the_cni(cluster)), "aws_network_interface"),
         Kind::SecurityGroup => (add(new(Type::Group).of_ingress(cluster)), "aws_security_group"),
         Kind::SecurityGroupRule => {
             let (holder, named) = (add(new(Type::Group)), add(new(Type::Group).of_ingress(cluster)));
@@ -74,7 +74,8 @@ struct Trial {
 impl Trial {
     fn new(kind: Kind) -> Self {
         let mut stack = Stack::new(&Sandbox::paused());
-        stack.variables.extend([("SWEEPER_DNS_ZONES", ZONE.into()), ("SWEEPER_MAX_RECEIVES", "6".into())]);
+        let settings = [("SWEEPER_DNS_ZONES", ZONE), ("SWEEPER_MAX_RECEIVES", "6"), ("SWEEPER_SNAPSHOT_DAYS", "7")];
+        stack.variables.extend(settings.map(|(name, value)| (name, value.into())));
         let [ours, foreign] =
             ["c", "c-2"].map(|cluster| stack.sandbox.with(|account| specimen(kind, cluster, account)));
         Self { kind, _iam: Iam::enforce(&stack.sandbox), stack, ours, foreign }
@@ -99,6 +100,20 @@ impl Trial {
 
     fn has(&self, specimen: &Specimen) -> bool {
         self.stack.sandbox.with(|account| account.get(&specimen.id).is_some())
+    }
+
+    /// The specimen is still there, and that is because a sweep saw it and chose to leave it.
+    #[track_caller]
+    fn assert_kept(&self, report: &Value) {
+        assert!(self.has(&self.ours), "{report:#}");
+        match self.kind {
+            // A kept node is a sign of life.
+            Kind::Instance => assert_ends(report, "refused", &self.ours.id),
+            Kind::SecurityGroupRule => assert_ends(report, "blocked", "marked to keep"),
+            // An expired snapshot is no cluster's, so one that stays is not reported.
+            Kind::Snapshot => assert_ends(report, "clean", "nothing"),
+            _ => assert_eq!((&report["status"], outcome_of(report, &self.ours.id)), (&json!("clean"), "kept")),
+        }
     }
 
     fn actions_made(&self) -> BTreeSet<String> {
@@ -138,16 +153,14 @@ async fn the_keep_tag_keeps_it() {
             .stack
             .sandbox
             .with(|account| account.edit(&trial.ours.id).tags.insert("cluster-sweeper/keep".into(), "".into()));
-        let report = trial.sweep(Value::Null).await;
-        assert!(trial.has(&trial.ours), "{report:#}");
+        trial.assert_kept(&trial.sweep(Value::Null).await);
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_keep_list_keeps_it() {
     for trial in Trial::for_every_kind() {
-        let report = trial.sweep(json!({ "keep": [trial.ours.id] })).await;
-        assert!(trial.has(&trial.ours) && report["status"] != "invalid", "{report:#}");
+        trial.assert_kept(&trial.sweep(json!({ "keep": [trial.ours.id] })).await);
     }
 }
 
@@ -160,7 +173,8 @@ async fn a_terraform_state_keeps_it() {
         let file = tempfile::NamedTempFile::new().unwrap();
         serde_json::to_writer(&file, &json!({ "version": 4, "resources": [managed] })).unwrap();
         let clean = async |trial: &Trial, more: &str| {
-            said(&trial.stack.sandbox, &format!("clean c --yes --timeout 2m {FURTHER_KINDS} {more}")).await
+            said(&trial.stack.sandbox, &format!("clean c --yes --timeout 2m --snapshot-days 7 {FURTHER_KINDS} {more}"))
+                .await
         };
         let transcript = clean(&trial, &format!("--keep-state {}", file.path().display())).await;
         assert!(trial.has(&trial.ours) && transcript.contains("remove will be kept"), "{transcript}");

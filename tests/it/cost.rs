@@ -42,15 +42,19 @@ async fn a_large_batch_stays_within_the_rate_and_filter_limits() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_warm_function_does_not_read_its_neighbours_tags_again() {
-    let (rig, mut warm) = (Rig::new(), Environment::default());
+async fn a_backlog_does_not_have_its_neighbours_tags_read_again() {
+    let (mut rig, mut warm) = (Rig::new(), Environment::default());
+    rig.stack.batch_size = 1;
     rig.with(|account| account.add_neighbours(200, VPC));
     let later = rig.with(|account| account.add_cluster("later", VPC));
     let mut reads = Vec::new();
     for cluster in ["c", "later"] {
         rig.stack.send(request(json!({ "cluster": cluster })));
+    }
+    for _ in 0..2 {
         rig.stack.deliver(&mut warm).await;
         reads.push(rig.count("DescribeTags"));
+        tokio::time::sleep(std::time::Duration::from_mins(10)).await;
     }
     assert_eq!(reads, [13, 13 + 3]);
     assert!(rig.removed().is_superset(&later.leaks()));

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use crate::cloudformation::load;
 use crate::kinds::{deletion_event, our_snapshot};
+use crate::support::add_a_letter_not_to_retry;
 use crate::support::*;
 use crate::template::{TAG_ON_CREATION, actions, iam_action, is_a_sweeps};
 
@@ -34,11 +35,13 @@ struct Progress {
 }
 
 /// Calls that differ only in a message's text, receipt or queue, or in a journal's entry, count as one.
-/// So do calls for the same resources' tags, since their order depends on which other calls have failed.
+/// So do snapshots that differ in when they expire, and calls for the same resources' tags, whose order depends on
+/// which other calls have failed.
 fn identity(call: &Request) -> String {
     match call.call.split(':').next().unwrap() {
         "sqs" => format!("{} {}", call.call, call.queue().split("-reply-").next().unwrap()),
         "states" | "events" | "sns" | "dynamodb" => call.call.to_string(),
+        _ if call.call.ends_with("CreateSnapshot") => call.call.to_string(),
         _ if call.call.ends_with("DescribeTags") => {
             let ids = [call.list("ResourceArns.member"), call.list("LoadBalancerNames.member")].concat();
             format!("{} {:?}", call.call, BTreeSet::from_iter(ids))
@@ -132,7 +135,7 @@ fn add_leaks_and_traps(sandbox: &Sandbox) -> BTreeSet<String> {
             new(Type::Classic).of_service("c"),
             new(Type::Network).of_service("c"),
             new(Type::TargetGroup).of_service("c"),
-            new(Type::Interface).cluster_tag("c", "owned"),
+            new(Type::Interface).of_the_cni("c"),
             new(Type::Rule).under(&nodes).using(&group),
             Resource { egress: true, ..new(Type::Rule).under(&nodes).using(&group) },
         ];
@@ -217,15 +220,12 @@ async fn no_damaged_answer_leads_to_a_wrong_change_or_an_untrue_clean() {
 /// Adds what a request for one further kind would remove and what it must not, and returns it with the former's ids.
 fn add_further_leak_and_trap(sandbox: &Sandbox, word: &str) -> (Value, Vec<String>) {
     let kept = |resource: Resource| resource.tag("cluster-sweeper/keep", "");
-    let mut body = request(json!({ "alsoDelete": word, "requestedAt": "2025-06-02T08:00:00Z" }));
+    let mut body = request(json!({ "alsoDelete": word }));
     let leaks = sandbox.with(|account| match word {
         "instance" => vec![account.add(Resource::karpenter_node("c", VPC))],
         "volume" => {
             account.add(kept(Resource::claimed_volume("c")));
-            let [saved, _unsaved] = [(); 2].map(|()| account.add(Resource::claimed_volume("c")));
-            let created = "2025-06-02T08:30:00Z".parse().unwrap();
-            account.add(Resource { created, ..our_snapshot("c", "2026-01-01").under(&saved) });
-            vec![saved, account.add(our_snapshot("c", "2025-01-01"))]
+            vec![account.add(Resource::claimed_volume("c")), account.add(our_snapshot("c", "2025-01-01"))]
         }
         "launch-template" => {
             account.add(kept(Resource::karpenter_template("c")));
@@ -262,12 +262,20 @@ async fn no_damaged_answer_about_a_further_kind_leads_to_a_wrong_change_or_an_un
             specs.flat_map(|spec| spec.reads.iter().chain(spec.changes)).map(|call| call.action).collect();
         let scenario = async |damager: &Damager| {
             let mut stack = Stack::new(&Sandbox::paused());
-            stack.variables.extend([("SWEEPER_DNS_ZONES", ZONE.into()), ("SWEEPER_ALSO_DELETE", word.into())]);
+            stack.variables.extend([
+                ("SWEEPER_DNS_ZONES", ZONE.into()),
+                ("SWEEPER_ALSO_DELETE", word.into()),
+                ("SWEEPER_SNAPSHOT_DAYS", "7".into()),
+            ]);
             let ((body, leaks), own) = (add_further_leak_and_trap(&stack.sandbox, word), own.clone());
             damager
                 .install(&stack.sandbox, move |call, _| own.contains(&&*call.call) && is_a_further_kinds(&call.call));
             stack.send(body);
             stack.deliver(&mut Environment::default()).await;
+            // A volume goes in a later delivery, once its snapshot has completed.
+            if word == "volume" {
+                stack.drain().await;
+            }
             let removed = stack.sandbox.with(|account| account.removed());
             assert!(removed.iter().all(|id| leaks.contains(id)), "{word}: {removed:?}");
             assert!(status_of(&stack, "c") != "clean" || removed.len() == leaks.len(), "{word}: {removed:?}");
@@ -303,13 +311,14 @@ async fn no_damaged_closing_listing_hides_what_arrived_late() {
     Damager::exhaust(async |damager| {
         let stack = Stack::new(&Sandbox::paused());
         stack.sandbox.with(|account| account.add(new(Type::Classic).of_service("c")));
-        let attached_late = stack.sandbox.with(|account| account.add(new(Type::Interface).of_service("c")));
+        let attached_late = stack.sandbox.with(|account| account.add(new(Type::Interface).of_the_cni("c")));
         let interface = attached_late.clone();
         stack.sandbox.world().before("elb:DeleteLoadBalancer", move |account| {
             account.edit(&interface).parent = Some("a server".into());
-            for kind in [Type::Classic, Type::Network, Type::TargetGroup, Type::Group, Type::Interface] {
-                account.add(new(kind).of_service("c"));
+            for kind in [Type::Classic, Type::Network, Type::TargetGroup, Type::Group] {
+                account.add(new(kind).of_ingress("c"));
             }
+            account.add(new(Type::Interface).of_the_cni("c"));
         });
         damager.install(&stack.sandbox, |call, world| {
             call.call.contains(":Describe") && !is_a_further_kinds(&call.call) && world.count(":Delete") == 1
@@ -350,7 +359,7 @@ async fn no_damaged_answer_loses_a_request_or_its_report() {
     let hourly = Damager::exhaust(async |damager| {
         let stack = Stack::new(&Sandbox::paused());
         stack.sandbox.world().send(DEAD_LETTERS, "due");
-        stack.sandbox.world().send(DEAD_LETTERS, "stays").attributes.insert("retry".into(), "false".into());
+        add_a_letter_not_to_retry(&stack.sandbox, "stays");
         damager.install(&stack.sandbox, |_, _| true);
         _ = stack.run_schedule().await;
         let copies =
@@ -371,7 +380,7 @@ async fn no_damaged_answer_loses_a_request_or_its_report() {
         damager.collect(&stack.sandbox);
     });
     damaged.extend(audits.await);
-    let mut granted = actions(&load("template.yaml"), "Allow", |condition, _| condition != Some("HasKey"));
+    let mut granted = crate::template::granted_calls(&load("template.yaml"));
     granted.retain(|action| !is_a_sweeps(action) && !action.starts_with("logs:") && action != "sqs:GetQueueAttributes");
     assert_eq!(damaged, granted);
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use cluster_sweeper::sandbox::setup::{EventRule, Role, Setup, Trail, function_role_arn, request_queue_arn};
+use cluster_sweeper::sandbox::setup::{EventRule, Role, Setup, Topic, Trail, function_role_arn, request_queue_arn};
 use cluster_sweeper::sandbox::{ACCOUNT, DEAD_LETTERS, Fault, REGION, REQUESTS, Resource, Type, World};
 use serde_json::{Value, json};
 
@@ -45,10 +45,14 @@ pub async fn sound_stack() -> Rig {
         rules: vec![EventRule::for_eks(&request_queue_arn())],
         trails: vec![Trail { name: "stopped".into(), is_logging: false, ..Trail::logging() }, Trail::logging()],
         buses: [("reports".into(), None), ("default".into(), Some(takes_events))].into(),
-        topics: [(ALARMS.into(), vec!["arn:aws:sns:subscription"])].into(),
+        topics: [(ALARMS.into(), Topic { confirmed_subscriptions: 1, key: None })].into(),
         ..Setup::default()
     };
-    world.account(ACCOUNT, OTHER_REGION).setup.topics.insert(TOPIC.into(), vec!["arn:aws:sns:subscription"]);
+    world
+        .account(ACCOUNT, OTHER_REGION)
+        .setup
+        .topics
+        .insert(TOPIC.into(), Topic { confirmed_subscriptions: 1, key: None });
     deploy_member_role(&mut world, &[]);
     drop(world);
     rig
@@ -125,9 +129,13 @@ async fn each_fault_in_the_setup_is_named() {
             policy["Statement"].as_array_mut().unwrap().retain(|statement| statement["Sid"] != "LookForLeftovers");
         }),
         ("event-bus", "there is no bus report,", |world| set(world, "EventBus", "report")),
+        ("alarms", "alias/aws/sns", |world| {
+            world.home().setup.topics.get_mut(ALARMS).unwrap().key = Some("alias/aws/sns")
+        }),
+        ("alarms", "only a topic of its own region", |world| set(world, "AlarmTopicArn", TOPIC)),
         ("notices", "there is no topic", |world| world.account(ACCOUNT, OTHER_REGION).setup.topics.clear()),
         ("alarms", "no confirmed subscription", |world| {
-            world.home().setup.topics.insert(ALARMS.into(), vec!["PendingConfirmation"]);
+            world.home().setup.topics.insert(ALARMS.into(), Topic::default());
         }),
         ("journal", "there is no table", |world| world.deployment.table_status = None),
         ("journal", "cannot use the key", |world| {
@@ -280,15 +288,4 @@ async fn a_trust_admits_report_mode_if_any_of_its_statements_does() {
     admit_any_mode(&mut member(&mut rig.world()).roles.get_mut("member").unwrap().trust);
     let (code, checks) = as_json(&rig, DOCTOR).await;
     assert_eq!(code, 0, "{checks:#}");
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_stack_of_the_last_release_gets_notes_and_no_fault() {
-    let rig = Rig::new().without_a_journal();
-    rig.stack.run_schedule().await.unwrap();
-    rig.world().deployment.outputs.remove("JournalTableName");
-    set(&mut rig.world(), "Mode", "report");
-    let (code, checks) = as_json(&rig, "doctor").await;
-    let notes = Vec::from_iter(with_verdict(&checks, "note").iter().map(|check| check["check"].as_str().unwrap()));
-    assert_eq!((code, notes), (0, vec!["mode", "alarms", "trigger", "journal"]));
 }

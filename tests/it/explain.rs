@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::support::*;
 
-const SWEEP_C: &str = "cluster-sweeper plan c --vpc vpc-0000000a --scope controllers --region us-east-1 --sandbox";
+const SWEEP_C: &str = "cluster-sweeper plan c --vpc vpc-0000000a --region us-east-1 --sandbox";
 
 async fn explain(rig: &Rig, id: &str) -> Value {
     let (code, explanation) = as_json(rig, &format!("explain '{id}'")).await;
@@ -47,7 +47,7 @@ async fn every_kind_of_id_leads_to_what_holds_it_and_to_the_sweep() {
         assert_eq!((owners(&explanation), explanation["next"].as_str()), (expected, Some(SWEEP_C)), "{id}");
     }
     let installers = rig.add(new(Type::Group).cluster_tag("c", "owned"));
-    assert_eq!(explain(&rig, &installers).await["next"], SWEEP_C.replace(" --scope controllers", ""));
+    assert_eq!(explain(&rig, &installers).await["next"], SWEEP_C.replace(" --region", " --scope owned --region"));
     let next = format!("cluster-sweeper explain {VPC} --region us-east-1 --sandbox");
     assert_eq!(explain(&rig, &empty_subnet).await["next"], next);
     let unattached = rig.add(Resource { vpc: None, ..new(Type::InternetGateway) });
@@ -93,35 +93,30 @@ async fn karpenters_nodes_are_to_be_terminated_only_if_eks_had_their_cluster_and
         || new(Type::Instance).in_state("running").cluster_tag("c", "owned").tag("karpenter.sh/nodepool", "p");
     let of_eks = || karpenters().tag("aws:eks:cluster-name", "c");
     for (resources, command) in [
-        (vec![of_eks(), karpenters()], "aws ec2 terminate-instances"),
-        (vec![karpenters().tag("eks:eks-cluster-name", "c")], "aws ec2 describe-instances"),
+        (vec![of_eks(), karpenters()], "cluster-sweeper plan c --vpc vpc-0000000a --also-delete instance"),
+        (vec![karpenters().tag("eks:eks-cluster-name", "c")], "cluster-sweeper explain"),
         (vec![of_eks(), of_eks().tag("cluster-sweeper/keep", "")], "cluster-sweeper explain"),
         (vec![of_eks(), new(Type::Eks).named("c").in_state("ACTIVE")], "cluster-sweeper explain"),
         (vec![of_eks(), of_eks().tag("aws:autoscaling:groupName", "g")], "cluster-sweeper explain"),
     ] {
         let rig = Rig::new();
-        let ids: Vec<String> = resources.into_iter().map(|resource| rig.add(resource)).collect();
+        resources.into_iter().for_each(|resource| _ = rig.add(resource));
         let next = explain(&rig, VPC).await["next"].as_str().unwrap().to_owned();
         assert!(next.starts_with(command), "{next}");
-        assert_eq!(next.contains(&format!("--instance-ids {} --region", ids.join(" "))), command.starts_with("aws"));
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn guarddutys_endpoint_is_to_be_deleted_only_from_a_vpc_that_is_otherwise_empty() {
     let rig = Rig::new();
-    let group = rig.add(new(Type::Group).tag("GuardDutyManaged", "true"));
-    let endpoint = rig.add(new(Type::Endpoint).tag("GuardDutyManaged", "true"));
-    rig.add(Resource { requester_managed: true, ..new(Type::Interface).under(&endpoint).using(&group) });
+    let [endpoint, group] = rig.with(|account| account.add_guardduty(VPC));
     let server = rig.add(new(Type::Instance).in_state("running"));
     rig.sweep_c().await;
     let explanation = explain(&rig, VPC).await;
     assert!(owners(&explanation).contains(&format!("GuardDuty: {endpoint} {group}")));
     assert!(explanation["next"].as_str().unwrap().starts_with("cluster-sweeper explain"));
     rig.with(|account| account.vanish(&server));
-    let next = format!("Next: aws ec2 delete-vpc-endpoints --vpc-endpoint-ids {endpoint} --region us-east-1");
-    assert_has(
-        &said(&rig, &format!("explain {VPC}")).await,
-        &[&next, &format!("delete-security-group --group-id {group}")],
-    );
+    let next = explain(&rig, VPC).await["next"].as_str().unwrap().replace("cluster-sweeper plan", "clean --yes");
+    assert_has(&said(&rig, &next).await, &["exit code 0"]);
+    assert_eq!(rig.removed(), rig.leaks(&[], &[&endpoint, &group]));
 }

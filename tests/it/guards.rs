@@ -110,7 +110,7 @@ async fn what_changes_while_a_step_stands_in_line_is_noticed() {
 async fn a_group_that_gains_a_user_or_the_keep_tag_meanwhile_keeps_its_rules() {
     let rig = Rig::new();
     let c = rig.c.clone();
-    rig.add(new(Type::Interface).cluster_tag("c", "owned"));
+    rig.add(new(Type::Interface).of_the_cni("c"));
     rig.world().before("ec2:DeleteNetworkInterface", move |account| {
         account.add(new(Type::Interface).under("a database").using(&c.classic_group));
         account.edit(&c.application_group).tags.insert("cluster-sweeper/keep".into(), "".into());

@@ -34,7 +34,7 @@ async fn not_found_does_not_overrule_a_listing() {
     ] {
         for (times, status) in [(3, "clean"), (usize::MAX, "exhausted")] {
             let rig = Rig::new();
-            let interface = rig.add(new(Type::Interface).cluster_tag("c", "owned"));
+            let interface = rig.add(new(Type::Interface).of_the_cni("c"));
             rig.world().fail(call, Fault::Error(code), times);
             assert_eq!(rig.sweep_c().await["status"], status, "{call}");
             assert_eq!(rig.removed() == rig.leaks(&[], &[&interface]), status == "clean", "{call}");
@@ -83,7 +83,7 @@ async fn a_target_group_that_is_tagged_during_the_sweep_goes_too() {
 #[tokio::test(start_paused = true)]
 async fn what_stops_being_ours_during_the_sweep_is_kept_and_not_gone() {
     let rig = Rig::new();
-    let [attached, vanished] = [(); 2].map(|()| rig.add(new(Type::Interface).cluster_tag("c", "owned")));
+    let [attached, vanished] = [(); 2].map(|()| rig.add(new(Type::Interface).of_the_cni("c")));
     let (c, interfaces) = (rig.c.clone(), [attached.clone(), vanished.clone()]);
     rig.world().before("elb:DeleteLoadBalancer", move |account| {
         account.edit(&c.classic_group).tags.clear();

@@ -49,7 +49,7 @@ async fn retries_end_after_the_set_hours() {
 async fn letters_that_stay_hide_no_others_and_are_left_as_they_were() {
     let rig = Rig::new();
     for number in 0..2000 {
-        rig.world().send(DEAD_LETTERS, &number.to_string()).attributes.insert("retry".into(), "false".into());
+        add_a_letter_not_to_retry(&rig, &number.to_string());
     }
     let contents = |letters: Vec<Message>| {
         letters.into_iter().map(|m| (m.is_visible(), m.id, m.body, m.attributes)).collect::<Vec<_>>()

@@ -1,15 +1,12 @@
-//! No module imports a later one, in the order of the table in `docs/architecture.md`.
+//! No module imports a later one.
 
 use std::path::{Path, PathBuf};
 
-use crate::support::project_file;
-
-fn layers() -> Vec<String> {
-    let page = project_file("docs/architecture.md");
-    let table = page.split("## Modules").nth(1).unwrap().split("\n## ").next().unwrap();
-    let first_cells = table.lines().filter_map(|line| line.strip_prefix("| `")?.split(['/', '.']).next());
-    first_cells.map(str::to_owned).collect()
-}
+#[rustfmt::skip]
+const LAYERS: [&str; 18] = [
+    "model", "time", "diagnostics", "request", "tfstate", "plan", "orphan_list", "settings", "aws", "journal", "share",
+    "kinds", "sweep", "audit", "settle", "function", "sandbox", "cli",
+];
 
 fn files_in(path: &Path) -> Vec<PathBuf> {
     match path.read_dir() {
@@ -20,12 +17,12 @@ fn files_in(path: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn no_module_imports_a_later_one() {
-    let (layers, source) = (layers(), Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
+    let (layers, source) = (LAYERS, Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
     for entry in source.read_dir().unwrap() {
         let name = entry.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned();
         assert!(
-            layers.contains(&name) || ["bin", "lib", "main"].contains(&name.as_str()),
-            "{name} is not in the table"
+            layers.contains(&name.as_str()) || ["bin", "lib", "main"].contains(&name.as_str()),
+            "{name} is not among the layers"
         );
     }
     for (position, layer) in layers.iter().enumerate() {

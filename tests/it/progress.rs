@@ -141,25 +141,15 @@ async fn an_expired_session_is_replaced() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_role_that_may_not_list_clusters_asks_about_each() {
-    for may_list in [true, false] {
-        let rig = Rig::new();
-        rig.world().fail(
-            "eks:ListClusters",
-            Fault::Error("AccessDeniedException"),
-            if may_list { 0 } else { usize::MAX },
-        );
-        for cluster in ["x", "y", "z"] {
-            rig.add(new(Type::Classic).of_service(cluster));
-            rig.stack.send(request(json!({ "cluster": cluster })));
-        }
-        rig.deliver_once().await;
-        assert_eq!((rig.statuses(), rig.removed().len()), (vec!["clean".to_owned(); 3], 3));
-        assert_eq!(
-            (rig.count("eks:ListClusters"), rig.count("eks:DescribeCluster")),
-            (1, if may_list { 3 } else { 6 })
-        );
+async fn one_list_of_clusters_renews_the_proofs_of_a_batch() {
+    let rig = Rig::new();
+    for cluster in ["x", "y", "z"] {
+        rig.add(new(Type::Classic).of_service(cluster));
+        rig.stack.send(request(json!({ "cluster": cluster })));
     }
+    rig.deliver_once().await;
+    assert_eq!((rig.statuses(), rig.removed().len()), (vec!["clean".to_owned(); 3], 3));
+    assert_eq!((rig.count("eks:ListClusters"), rig.count("eks:DescribeCluster")), (1, 3));
 }
 
 #[tokio::test(start_paused = true)]

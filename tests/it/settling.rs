@@ -122,7 +122,7 @@ async fn one_that_no_longer_waits_counts_as_answered() {
 async fn a_long_report_is_shortened_to_fit_and_says_so() {
     let rig = Rig::new().set("SWEEPER_MAX_DELETIONS", "5");
     (0..2000).for_each(|_| _ = rig.add(new(Type::Group).cluster_tag("c", "owned")));
-    rig.sweep(request(json!({ "taskToken": "t" }))).await;
+    rig.sweep(request(json!({ "taskToken": "t", "scope": "owned" }))).await;
     let mut world = rig.world();
     for (text, limit) in
         [(world.queue(REPLIES)[0].body.clone(), 240_000), (world.tasks["t"]["cause"].as_str().unwrap().into(), 32_768)]

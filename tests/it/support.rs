@@ -161,6 +161,16 @@ pub fn leftovers(report: &Value) -> Vec<&str> {
     report["leftovers"].as_array().into_iter().flatten().map(|leftover| leftover["id"].as_str().unwrap()).collect()
 }
 
+pub fn add_a_letter_not_to_retry(sandbox: &Sandbox, body: &str) {
+    let now = sandbox.world().now().to_string();
+    let attributes = [("retry", "false"), ("firstFailedAt", &now), ("requestedAt", &now)];
+    sandbox
+        .world()
+        .send(DEAD_LETTERS, body)
+        .attributes
+        .extend(attributes.map(|(name, value)| (name.into(), value.into())));
+}
+
 pub fn demo_account() -> Sandbox {
     let sandbox = Sandbox::paused();
     sandbox.with(Account::add_demo);

@@ -184,9 +184,5 @@ async fn a_warm_function_finds_what_was_tagged_late_or_named_again() {
         [&untagged, &moved].iter().for_each(|id| account.edit(id).tags = new(Type::Network).of_service("d").tags);
     });
     sweep("d").await;
-    assert_eq!(rig.removed(), rig.leaks(&[], &[&untagged, &reused]));
-    // What moves between clusters is found once the memory has expired.
-    tokio::time::sleep(Duration::from_mins(15)).await;
-    sweep("d").await;
-    assert!(rig.removed().contains(&moved));
+    assert_eq!(rig.removed(), rig.leaks(&[], &[&untagged, &reused, &moved]));
 }

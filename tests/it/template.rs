@@ -88,7 +88,7 @@ pub async fn every_call(rig: Rig) -> BTreeSet<(String, String)> {
     let rig = rig.set("SWEEPER_NOTIFY_TOPIC_ARN", TOPIC).set("SWEEPER_SNAPSHOT_DAYS", "7");
     let (calls, seen) = mpsc::channel();
     rig.world().hook(move |call, _| calls.send((iam_action(&call.call), call.queue().to_owned())).ok().and(None));
-    rig.add(new(Type::Interface).described("aws-K8S-i-1").cluster_tag("c", "owned"));
+    rig.add(new(Type::Interface).of_the_cni("c"));
     rig.add(cluster_sweeper::sandbox::Resource {
         egress: true,
         ..new(Type::Rule).under(&rig.c.node_group).using(&rig.c.classic_group)

@@ -36,7 +36,7 @@ async fn every_change() -> Vec<Access> {
         }
         None
     });
-    rig.add(new(Type::Interface).described("aws-K8S-i-1").cluster_tag("c", "owned"));
+    rig.add(new(Type::Interface).of_the_cni("c"));
     let egress = new(Type::Rule).under(&rig.c.node_group).using(&rig.c.classic_group);
     rig.add(cluster_sweeper::sandbox::Resource { egress: true, ..egress });
     rig.with(add_every_further_kind);

@@ -166,7 +166,7 @@ async fn only_a_call_that_may_have_worked_is_credited_with_what_has_gone() {
     ] {
         // Each delivery meets one of the faults, and then someone deletes the interface if it is still there.
         let rig = Rig::new();
-        let interface = rig.add(new(Type::Interface).cluster_tag("c", "owned"));
+        let interface = rig.add(new(Type::Interface).of_the_cni("c"));
         rig.stack.send(request(Value::Null));
         for fault in faults {
             let times = if *fault == LostAnswer { 1 } else { usize::MAX };

@@ -47,7 +47,6 @@ async fn of_two_requests_in_a_batch_only_the_one_that_asked_removes() {
 async fn a_read_that_fails_or_hangs_changes_no_status_unless_its_kind_was_asked_for() {
     for fault in [Fault::Error("AccessDenied"), Fault::Error("InternalError"), Fault::Hang] {
         let rig = rig();
-        // These are the reads that the first release's member role lacks.
         for call in [
             "Volumes",
             "Snapshots",
@@ -62,7 +61,7 @@ async fn a_read_that_fails_or_hangs_changes_no_status_unless_its_kind_was_asked_
             rig.world().fail(call, fault, usize::MAX);
         }
         let report = rig.sweep_c().await;
-        assert_ends(&report, "clean", "9 further kinds could not be looked for");
+        assert_ends(&report, "clean", "9 kinds could not be read in full");
         assert_eq!(
             (rig.removed(), rig.statuses().len(), report["unread"].as_array().unwrap().len()),
             (rig.c.leaks(), 1, 9)

@@ -18,7 +18,7 @@ fn unjoined() -> Resource {
 async fn orphans_go_first_and_the_rest_only_once_they_have_ended() {
     let rig = rig();
     let ids = [node(), unjoined().in_state("stopped")].map(|node| rig.add(node));
-    let group = rig.add(new(Type::Group).cluster_tag("c", "owned"));
+    let group = rig.add(new(Type::Group).tag("aws:eks:cluster-name", "c"));
     rig.add(new(Type::Interface).under(&ids[0]).using(&group));
     rig.with(|account| account.slowness = Duration::from_secs(60));
     let rehearsal = rig.sweep(request(json!({ "alsoDelete": "instance", "dryRun": true }))).await;

@@ -26,10 +26,10 @@ async fn only_the_exact_names_go_and_they_go_last() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_new_group_stays_if_it_looks_like_a_successors() {
+async fn a_group_stays_if_someone_configured_it() {
     let logs = || Resource::control_plane_logs("c");
     for (group, goes) in [
-        (made_at(-61, Resource { retention_days: Some(90), ..logs().tag("team", "shop") }), true),
+        (made_at(-61, Resource { retention_days: Some(90), ..logs().tag("team", "shop") }), false),
         (made_at(-59, Resource { retention_days: Some(90), ..logs() }), false),
         (made_at(-59, logs().tag("team", "shop")), false),
         (made_at(0, logs()), true),
@@ -84,6 +84,6 @@ async fn a_log_group_shows_neither_that_the_cluster_ran_nor_that_the_vpc_is_righ
     let rig = rig();
     rig.add(Resource::control_plane_logs("unbuilt"));
     rig.add(new(Type::Group).cluster_tag("unbuilt", "owned"));
-    assert_has(&said(&rig, "plan unbuilt").await, &["may still be being built"]);
+    assert_has(&said(&rig, "plan unbuilt --scope owned").await, &["may still be being built"]);
     assert_has(&said(&rig, &format!("plan unbuilt --vpc {OTHER_VPC} --require-match")).await, &["exit code 1"]);
 }

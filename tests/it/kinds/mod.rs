@@ -69,7 +69,7 @@ pub fn add_provider_of_a_dying_cluster(account: &mut Account, cluster: &str) -> 
 }
 
 fn rig() -> Rig {
-    Rig::new().set("SWEEPER_DNS_ZONES", ZONE)
+    Rig::new().set("SWEEPER_DNS_ZONES", ZONE).set("SWEEPER_SNAPSHOT_DAYS", "7")
 }
 
 async fn sweep(rig: &Rig, kinds: &str) -> Value {

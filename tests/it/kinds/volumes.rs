@@ -1,4 +1,4 @@
-use cluster_sweeper::sandbox::Fault;
+use cluster_sweeper::sandbox::{Fault, REQUESTS};
 
 use super::*;
 
@@ -62,19 +62,22 @@ async fn it_takes_a_tag_of_the_cluster_and_a_mark_of_a_claim() {
 #[tokio::test(start_paused = true)]
 async fn no_snapshot_is_reused_that_is_old_foreign_failed_or_expired() {
     let good = |volume: &str| made_at(-10, our_snapshot("c", "2026-01-01").under(volume));
-    let cases: [(SnapshotOf, &str, usize); 7] = [
-        (&good, "2025-06-02T08:00:00Z", 0),
-        (&good, "2025-06-02T08:55:00Z", 1),
-        (&|volume| made_at(-25 * 60, good(volume)), "2025-06-01T00:00:00Z", 1),
-        (&|volume| good(volume).in_state("error"), "2025-06-02T08:00:00Z", 1),
-        (&|volume| good(volume).tag("cluster-sweeper/expires", "2025-06-02T08:59:00Z"), "2025-06-02T08:00:00Z", 1),
-        (&|volume| made_at(-10, new(Type::Snapshot).under(volume)), "2025-06-02T08:00:00Z", 1),
-        (&|_| good("vol-0000000b"), "2025-06-02T08:00:00Z", 1),
+    let cases: [(SnapshotOf, i64, usize); 7] = [
+        (&good, 60, 0),
+        (&good, 5, 1),
+        (&|volume| made_at(-25 * 60, good(volume)), 33 * 60, 1),
+        (&|volume| good(volume).in_state("error"), 60, 1),
+        (&|volume| good(volume).tag("cluster-sweeper/expires", "2025-06-02T08:59:00Z"), 60, 1),
+        (&|volume| made_at(-10, new(Type::Snapshot).under(volume)), 60, 1),
+        (&|_| good("vol-0000000b"), 60, 1),
     ];
-    for (number, (snapshot, requested_at, new_snapshots)) in cases.into_iter().enumerate() {
+    for (number, (snapshot, minutes_queued, new_snapshots)) in cases.into_iter().enumerate() {
         let (rig, volume) = with_a_volume();
         rig.add(snapshot(&volume));
-        let report = rig.sweep(request(json!({ "alsoDelete": "volume", "requestedAt": requested_at }))).await;
+        let body = request(json!({ "alsoDelete": "volume" })).to_string();
+        rig.world().send(REQUESTS, &body).sent -= jiff::SignedDuration::from_mins(minutes_queued);
+        rig.stack.drain().await;
+        let (_, report) = rig.stack.reports().pop().unwrap();
         assert_eq!((outcome_of(&report, &volume), snapshots(&rig).len()), ("removed", new_snapshots), "case {number}");
     }
 }
@@ -196,12 +199,13 @@ async fn a_volume_that_aws_says_is_in_use_outdates_every_snapshot_of_it() {
     // The first sweep saves the volume and cannot delete it.
     let asked = request(json!({ "alsoDelete": "volume", "requestedAt": "2025-06-02T09:00:00Z" }));
     rig.world().fail("ec2:DeleteVolume", Fault::Error("UnauthorizedOperation"), 1);
-    rig.sweep(asked.clone()).await;
+    rig.sweep(asked).await;
     let twin = Resource { id: "snap-0ffffffffffffffff".into(), ..snapshots(&rig).remove(0) };
     rig.add(twin);
     assert_eq!(snapshots(&rig).len(), 2);
 
     rig.world().fail("ec2:DeleteVolume", Fault::Error("VolumeInUse"), 1);
-    rig.sweep(asked).await;
+    rig.stack.run_schedule().await.unwrap();
+    rig.stack.drain().await;
     assert_eq!((further_removed(&rig), snapshots(&rig).len()), (set([&volume]), 3));
 }
