@@ -5,6 +5,20 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/cluster-sweeper
 export SAM_CLI_TELEMETRY=0 AWS_EC2_METADATA_DISABLED=true CHECKPOINT_DISABLE=1 TFLINT_DISABLE_VERSION_CHECK=1
 
+# step COMMAND...: runs the command under a heading that has the time so far.
+step() {
+    printf '\n==> [%d s] %s\n' "$SECONDS" "$*"
+    "$@"
+}
+
+# install_program NAME [PACKAGE...]: unless the program is there, installs Debian's package of that name and the others.
+install_program() {
+    if ! command -v "$1" >/dev/null; then
+        apt-get update -qq
+        DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$@"
+    fi
+}
+
 # install_venv NAME FILE: makes the virtual environment $CACHE/NAME satisfy scripts/FILE.
 install_venv() {
     local venv=$CACHE/$1 wanted=$ROOT/scripts/$2 installed=$CACHE/$1/$2

@@ -1,4 +1,4 @@
-# Publishes a release for each tag such as v0.2.0. It has been checked with actionlint, and has not run on GitHub.
+# Publishes a release for each tag such as v0.3.0. It has been checked with actionlint, and has not run on GitHub.
 name: Release
 
 on:
@@ -8,6 +8,19 @@ on:
 permissions: {}
 
 jobs:
+  check:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      # Without micromamba, the checks of the Terraform modules would be skipped.
+      - uses: mamba-org/setup-micromamba@v2
+      - run: scripts/release-check
+
   # The build runs other people's build scripts, so it gets no right to write.
   build:
     # The build needs 9 GB of memory. GitHub's standard runners have that for public repositories only.
@@ -38,7 +51,7 @@ jobs:
           if-no-files-found: error
 
   publish:
-    needs: build
+    needs: [check, build]
     runs-on: ubuntu-24.04
     permissions:
       contents: write

@@ -25,7 +25,7 @@ not confirmed, 3 the sweep was right but not every assumption was shown to hold,
 
 PROPOSAL = """This trial is for a scratch account. In account {account}, region {region}, it creates:
 
-  a VPC with two private subnets, no gateway, and briefly an endpoint for S3
+  a VPC with two private subnets and no gateway
   6 internal load balancers, 5 target groups, 9 security groups and 2 network interfaces
   one {node_type} instance, with its disk
 

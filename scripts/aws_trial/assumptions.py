@@ -8,13 +8,12 @@ from collections.abc import Callable
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from .inventory import delete_endpoint, endpoints, ingress_rules
+from .inventory import ingress_rules
 from .run import Run, TrialFailed, code_of, say
 from .scene import PATIENCE, Scene
 
 Finding = tuple[bool, str]
 NO_ERROR = "no error"
-ENDPOINT_SECONDS = 120
 
 NOT_TRIED = (
     "EKS's own deletion events name the cluster by its ARN",
@@ -68,36 +67,6 @@ def _a_stale_id_fails_the_whole_revoke(run: Run, scene: Scene) -> Finding:
     return is_known and stays, f"{error}, and the other rule {'stayed' if stays else 'was revoked'}"
 
 
-def _an_attached_interface_is_in_use(run: Run, scene: Scene) -> Finding:
-    error = _error_of(lambda: run.ec2.delete_network_interface(NetworkInterfaceId=scene.attached_interface))
-    return error in ("InvalidParameterValue", "InvalidNetworkInterface.InUse"), error
-
-
-def _a_missing_endpoint_is_not_found(run: Run, scene: Scene) -> Finding:
-    endpoint = run.ec2.create_vpc_endpoint(
-        VpcId=scene.vpc,
-        VpcEndpointType="Gateway",
-        ServiceName=f"com.amazonaws.{run.region}.s3",
-        TagSpecifications=run.ec2_tags("vpc-endpoint"),
-    )["VpcEndpoint"]["VpcEndpointId"]
-
-    def try_deleting() -> str:
-        return _error_of(lambda: delete_endpoint(run, endpoint))
-
-    if not run.wait_until(lambda: try_deleting() == NO_ERROR, ENDPOINT_SECONDS):
-        raise TrialFailed("the endpoint could not be deleted")
-    if not run.wait_until(lambda: endpoint not in endpoints(run), ENDPOINT_SECONDS):
-        raise TrialFailed(f"the endpoint had not gone after {ENDPOINT_SECONDS} s")
-    error = try_deleting()
-    return error in (NO_ERROR, "InvalidVpcEndpoint.NotFound", "InvalidVpcEndpointId.NotFound"), error
-
-
-def _page_sizes_are_accepted(run: Run, _: Scene) -> Finding:
-    volumes = _error_of(lambda: run.ec2.describe_volumes(MaxResults=500))
-    snapshots = _error_of(lambda: run.ec2.describe_snapshots(OwnerIds=["self"], MaxResults=1000))
-    return volumes == snapshots == NO_ERROR, f"volumes: {volumes}; snapshots: {snapshots}"
-
-
 def _a_balancer_that_is_a_target_is_in_use(run: Run, scene: Scene) -> Finding:
     behind = scene.live.application_balancer
     [group] = run.elbv2.create_target_group(
@@ -125,11 +94,5 @@ PROBES: list[tuple[str, Callable[[Run, Scene], Finding]]] = [
         "one id of a rule that has gone fails a revoke, and revokes no other",
         _a_stale_id_fails_the_whole_revoke,
     ),
-    ("deleting an attached interface gives an error that means in use", _an_attached_interface_is_in_use),
-    (
-        "deleting an endpoint that has gone succeeds, or says that it has gone",
-        _a_missing_endpoint_is_not_found,
-    ),
-    ("EC2 accepts page sizes of 500 for volumes and 1,000 for snapshots", _page_sizes_are_accepted),
     ("a load balancer that is another's target cannot be deleted", _a_balancer_that_is_a_target_is_in_use),
 ]

@@ -43,10 +43,6 @@ def _in_ec2(operation: str, list_name: str, id_name: str) -> Callable[[Run], lis
     return find
 
 
-def endpoints(run: Run) -> list[str]:
-    return _living_endpoints(run, _ours(run))
-
-
 def _living_endpoints(run: Run, filters: list[Any]) -> list[str]:
     listed = run.ec2.describe_vpc_endpoints(Filters=filters)["VpcEndpoints"]
     return [each["VpcEndpointId"] for each in listed if each["State"].lower() != "deleted"]
@@ -124,7 +120,6 @@ KINDS = [
         _in_ec2("describe_network_interfaces", "NetworkInterfaces", "NetworkInterfaceId"),
         lambda run, id: run.ec2.delete_network_interface(NetworkInterfaceId=id),
     ),
-    Kind(endpoints, delete_endpoint),
     Kind(_guarddutys_endpoints, delete_endpoint),
     Kind(_guarddutys_groups, lambda run, id: run.ec2.delete_security_group(GroupId=id)),
     Kind(_groups, _revoke_ingress),

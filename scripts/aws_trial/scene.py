@@ -1,5 +1,6 @@
 """Builds the VPC, and in it what two clusters' controllers would have made."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -32,8 +33,6 @@ class Scene:
     node_group: str
     dead: Cluster
     live: Cluster
-    # That of the live cluster's node.
-    attached_interface: str
 
 
 def build(run: Run) -> Scene:
@@ -43,7 +42,8 @@ def build(run: Run) -> Scene:
     dead = builder.add_cluster("dead", node_port=30001)
     say("Creating its neighbour, which has the same and a node")
     live = builder.add_cluster("live", node_port=30002)
-    return Scene(builder.vpc, builder.node_group, dead, live, builder.add_node(live.name))
+    builder.add_node(live.name)
+    return Scene(builder.vpc, builder.node_group, dead, live)
 
 
 def owned_by(cluster: str) -> dict[str, str]:
@@ -66,13 +66,14 @@ class Builder:
     def add_cluster(self, role: str, node_port: int) -> Cluster:
         name = f"trial-{self.run.id}-{role}"
         of_a_service = owned_by(name) | {"kubernetes.io/service-name": "default/web"}
-        of_an_ingress = {"elbv2.k8s.aws/cluster": name}
+        of_an_ingress = {"elbv2.k8s.aws/cluster": name, "ingress.k8s.aws/resource": "LoadBalancer"}
+        generated_name = f"k8s-trial-{role}-{hashlib.sha256(name.encode()).hexdigest()[:10]}"
 
         classic_group = self._group(f"k8s-elb-{name}", owned_by(name))
         ingress_group = self._group(f"k8s-{name}", of_an_ingress)
         classic = self._classic_balancer(name, classic_group, of_a_service)
         application, application_targets = self._balancer(
-            f"{name}-alb", "application", [ingress_group], of_an_ingress
+            generated_name, "application", [ingress_group], of_an_ingress
         )
         network, network_targets = self._balancer(f"{name}-nlb", "network", [], of_a_service)
         ingress_rule = self._rule(8080, {"UserIdGroupPairs": [{"GroupId": ingress_group}]})
@@ -89,8 +90,7 @@ class Builder:
         leaks |= {classic_group, ingress_group, ingress_rule, classic_rule, port_rule}
         return Cluster(name, classic, application, network, ingress_rule, frozenset(leaks))
 
-    def add_node(self, cluster: str) -> str:
-        """Returns the node's network interface."""
+    def add_node(self, cluster: str) -> None:
         [node] = self.run.ec2.run_instances(
             ImageId=NODE_IMAGE,
             InstanceType=NODE_TYPE,
@@ -103,7 +103,6 @@ class Builder:
         )["Instances"]
         running = self.run.ec2.get_waiter("instance_running")
         running.wait(InstanceIds=[node["InstanceId"]], WaiterConfig=PATIENCE)
-        return node["NetworkInterfaces"][0]["NetworkInterfaceId"]
 
     def _zones(self) -> list[str]:
         """Two ordinary availability zones that have the node's type."""

@@ -6,7 +6,7 @@ It is plainer than the end-to-end tests' account: it holds only what both tools 
 from dataclasses import dataclass
 
 from end_to_end.aws import Aws
-from end_to_end.seed import Network, owned_by, service_of, tag_list
+from end_to_end.seed import Network, alb_name, ingress_of, owned_by, service_of, tag_list
 
 CLUSTER = "web"
 # Each neighbour's name starts with ours, so a match by prefix would show up as damage.
@@ -67,7 +67,7 @@ class _Vpc(Network):
 
     def add_cluster(self, cluster: str, nodes: str) -> frozenset[str]:
         """Create what two Services and an Ingress make, tagged as their controllers do."""
-        ingress = {"elbv2.k8s.aws/cluster": cluster}
+        ingress = ingress_of(cluster)
         classic = f"{cluster}-classic"
         classic_group = self.add_group(f"k8s-elb-{classic}", owned_by(cluster))
         ingress_group = self.add_group(f"k8s-{cluster}-app", ingress)
@@ -87,7 +87,7 @@ class _Vpc(Network):
             [
                 classic,
                 *self.add_balancer(f"{cluster}-net", "network", service_of(cluster), []),
-                *self.add_balancer(f"{cluster}-app", "application", ingress, [ingress_group]),
+                *self.add_balancer(alb_name(cluster), "application", ingress, [ingress_group]),
                 *groups,
                 *(_rule_name(nodes, group) for group in groups),
             ]

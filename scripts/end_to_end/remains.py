@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .aws import Aws
-from .seed import Vpc, owned_by, tag_list
+from .seed import Vpc, alb_name, owned_by, tag_list
 from .workspace import REGION
 
 HERITAGE = '"heritage=external-dns,external-dns/owner=default"'
@@ -61,7 +61,7 @@ def _add_profile(aws: Aws, cluster: str) -> None:
 
 
 def _publish(aws: Aws, zone: str, cluster: str) -> None:
-    [balancer] = aws.elbv2.describe_load_balancers(Names=[f"{cluster}-alb"])["LoadBalancers"]
+    [balancer] = aws.elbv2.describe_load_balancers(Names=[alb_name(cluster)])["LoadBalancers"]
     alias = {"HostedZoneId": BALANCERS_ZONE, "DNSName": balancer["DNSName"], "EvaluateTargetHealth": True}
     records: list[Any] = [
         {"Name": f"{cluster}.example.com.", "Type": "A", "AliasTarget": alias},

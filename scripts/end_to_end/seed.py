@@ -1,5 +1,6 @@
 """Fills moto with what clusters' controllers make, and remembers what a sweep should remove."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -18,6 +19,15 @@ def owned_by(cluster: str) -> dict[str, str]:
 
 def service_of(cluster: str) -> dict[str, str]:
     return owned_by(cluster) | {"kubernetes.io/service-name": "default/web"}
+
+
+def ingress_of(cluster: str) -> dict[str, str]:
+    return {"elbv2.k8s.aws/cluster": cluster, "ingress.k8s.aws/resource": "LoadBalancer"}
+
+
+def alb_name(cluster: str) -> str:
+    """A name of the shape that the load balancer controller generates."""
+    return f"k8s-{cluster[:17].replace('-', '')}-{hashlib.sha256(cluster.encode()).hexdigest()[:10]}"
 
 
 class Network:
@@ -65,7 +75,7 @@ class Vpc(Network):
 
         Returns what must go with the cluster. Three more resources bear its tags and must stay.
         """
-        controller = {"elbv2.k8s.aws/cluster": cluster}
+        controller = ingress_of(cluster)
         classic_group = self._group(f"k8s-elb-{cluster}", owned_by(cluster))
         front_group = self._group(f"k8s-{cluster}-front", controller)
 
@@ -76,7 +86,7 @@ class Vpc(Network):
             classic_group,
             front_group,
             self.add_classic(f"{cluster}-classic", service_of(cluster), classic_group),
-            *self.add_balancer(f"{cluster}-alb", "application", controller, [front_group]),
+            *self.add_balancer(alb_name(cluster), "application", controller, [front_group]),
             *self.add_balancer(f"{cluster}-nlb", "network", service_of(cluster), []),
             self._interface({"cluster.k8s.amazonaws.com/name": cluster}),
             self._group_rule("ingress", classic_group),

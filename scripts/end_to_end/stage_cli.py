@@ -44,7 +44,7 @@ def _plan_and_clean(cli: Cli, vpc: Vpc) -> None:
     expect("orphans names the deleted cluster and no live one", named, ["shop"])
     expect_in("plan lists every leak", cli("plan", "shop", "--json", exits=PENDING), *leaks)
     expect_in(
-        "and for a person too", cli("plan", "shop", exits=PENDING), "shop-classic", "shop-alb", "shop-nlb"
+        "and for a person too", cli("plan", "shop", exits=PENDING), "shop-classic", "k8s-shop-", "shop-nlb"
     )
     cli("clean", "shop", exits=MISUSE)
     cli("clean", "live-eks", "--yes", exits=REFUSED)

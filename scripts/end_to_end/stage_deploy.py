@@ -57,7 +57,8 @@ def _statements(cloud: Aws, role_arn: str) -> Any:
     for attached in iam.list_attached_role_policies(RoleName=role)["AttachedPolicies"]:
         arn = attached["PolicyArn"]
         version = iam.get_policy(PolicyArn=arn)["Policy"]["DefaultVersionId"]
-        documents.append(iam.get_policy_version(PolicyArn=arn, VersionId=version)["PolicyVersion"]["Document"])
+        described = iam.get_policy_version(PolicyArn=arn, VersionId=version)
+        documents.append(described["PolicyVersion"]["Document"])
     return [statement for document in documents for statement in document["Statement"]]
 
 

@@ -33,7 +33,7 @@ def run(workspace: Workspace) -> None:
         )
         expect("without the account's id it creates nothing", _everything(aws), before)
 
-        # moto lets an attached interface be deleted, which AWS is assumed to refuse.
+        # moto lets a load balancer that is another's target be deleted, which AWS is assumed to refuse.
         said = run_command([TRIAL], env=env, exits=3, typed=f"{ACCOUNT}\n").stdout
         checks = (
             "ok: the sweep of the live cluster is refused",
@@ -41,7 +41,7 @@ def run(workspace: Workspace) -> None:
             "ok: the other 20",
         )
         expect_in("it sweeps, and checks both clusters", said, *checks)
-        verdicts = ("held           EC2 accepts page", "DID NOT HOLD   deleting an attached", "not tried")
+        verdicts = ("held           one id of a rule", "DID NOT HOLD   a load balancer that is", "not tried")
         expect_in("it says which assumptions held", said, *verdicts)
         expect("it leaves the account as it was", _everything(aws), before)
 

@@ -32,7 +32,7 @@ def run(workspace: Workspace) -> None:
 
         new = sam.deploy(cloud, STACK, "Mode=delete", "Paused=false", ending="UPDATE_COMPLETE")
         changed = [name for name in old if new[name] != old[name]]
-        expect("every output keeps its value but the log group's name", changed, ["LogGroupName"])
+        expect("every output keeps its value", changed, [])
         expect("the dead letter is still there", [kept.body for kept in dead_letters.peek()], [letter])
 
         cli = Cli(workspace, cloud)
@@ -40,17 +40,13 @@ def run(workspace: Workspace) -> None:
         wait_for("both requests to be acknowledged", requests.is_empty)
         expect_removed("the waiting request and the dead letter both finish", account, before, leaks)
         history = json.loads(cli("history", "shop", "--json"))
-        expect_in(
-            "the new journal has the waiting request's sweep", json.dumps(history[-1]), waiting, "clean"
-        )
+        expect_in("the journal has the waiting request's sweep", json.dumps(history[-1]), waiting, "clean")
 
         cloud.cloudformation.delete_stack(StackName=STACK)
         cloud.cloudformation.get_waiter("stack_delete_complete").wait(
             StackName=STACK, WaiterConfig={"Delay": 1}
         )
         again = sam.deploy(cloud, STACK, "Mode=delete")
-        groups = {outputs["LogGroupName"] for outputs in (old, new, again)}
+        groups = {outputs["LogGroupName"] for outputs in (new, again)}
         existing = {group["logGroupName"] for group in cloud.logs.describe_log_groups()["logGroups"]}
-        expect(
-            "the upgrade and the deletion each leave their logs", (len(groups), groups - existing), (3, set())
-        )
+        expect("the deletion leaves the stack's logs", (len(groups), groups - existing), (2, set()))

@@ -151,8 +151,6 @@ fn history_shows_the_attempt_that_worked_and_each_sweeps_own() {
 
 #[cfg(feature = "aws")]
 mod local_file {
-    use futures::FutureExt;
-
     use super::*;
     use crate::journal::{Found, LocalFile, Search, Store};
 

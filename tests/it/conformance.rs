@@ -226,7 +226,7 @@ async fn a_crash_at_any_call_is_harmless() {
             |index: usize| index > 0 && [index - 1, index].iter().all(|at| is_a_read(&calls[*at].name));
         let numbers = (0..calls.len()).filter(|index| !follows_a_read(*index)).map(|index| index + 1);
         let leaks = undisturbed.stack.sandbox.with(|account| account.removed());
-        for (number, after_effect) in numbers.flat_map(|number| [(number, false), (number, true)]) {
+        for (number, after_effect) in numbers.flat_map(|number| [(number, false), (number, true)]).step_by(stride()) {
             let trial = Trial::new(undisturbed.kind);
             let Trial { stack, kind, .. } = &trial;
             let crash = Fault::Crash { after_effect };

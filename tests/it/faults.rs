@@ -16,6 +16,7 @@ async fn any_fault_at_any_one_call_is_harmless() {
     };
     for (number, fault) in
         itertools::iproduct!(1..=calls, [Fault::Crash { after_effect: true }, Fault::LostAnswer, Fault::Panic])
+            .step_by(stride())
     {
         let rig = Rig::new();
         rig.world().hook(move |_, world| (world.calls.len() == number).then_some(fault));

@@ -263,3 +263,14 @@ impl Console for Screen {
         self.interrupt.clone()
     }
 }
+
+/// Whether the long loops run whole, as they do in `scripts/release-check`.
+pub fn is_exhaustive() -> bool {
+    std::env::var_os("EXHAUSTIVE").is_some()
+}
+
+/// How far apart the calls are at which a test tries a fault. It is odd, so that a sample meets both of two
+/// calls that take turns.
+pub fn stride() -> usize {
+    if is_exhaustive() { 1 } else { 5 }
+}

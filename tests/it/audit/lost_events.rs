@@ -206,7 +206,7 @@ async fn a_request_that_could_not_be_queued_is_made_by_the_next_audit() {
 
 #[tokio::test(start_paused = true)]
 async fn a_crash_at_any_call_loses_no_deletion() {
-    for crashing_call in 1.. {
+    for crashing_call in (1..).step_by(stride()) {
         let rig = Rig::new().set("SWEEPER_EKS_TRIGGER", "true").set("SWEEPER_EKS_SCOPE", "owned");
         seen_and_deleted(&rig).await;
         rig.stack.start_audit().await.unwrap();

@@ -17,13 +17,43 @@ Parameters:
     Description: Names that are never swept, as comma-separated glob patterns
     Type: String
     Default: ""
+  KeepTags:
+    Description: >-
+      Your own tags that keep a resource from being deleted, as comma-separated KEY or KEY=VALUE
+      (the one that Terraform's default_tags writes, for example)
+    Type: String
+    Default: ""
+    AllowedPattern: '^[^"*?;{}]*$'
+    ConstraintDescription: must be KEY or KEY=VALUE entries between commas, with no quotes or wildcards
   MaxDeletions:
     Description: A request that would delete more resources than this is refused
     Type: Number
     Default: 1000
     MinValue: 1
+  AlsoDelete:
+    Description: >-
+      Comma-separated further kinds that a request may ask to have removed, from instance, volume, dns-record, log-group,
+      oidc-provider, instance-profile, launch-template and guardduty
+    Type: String
+    Default: ""
+    AllowedPattern: '^((instance|volume|dns-record|log-group|oidc-provider|instance-profile|launch-template|guardduty)(,(?!$)|$))*$'
+    ConstraintDescription: must be some of those kinds, between commas with no spaces
+  DnsZones:
+    Description: Comma-separated ids of the hosted zones in which to look for DNS records. If empty, Route 53 is not read
+    Type: String
+    Default: ""
+    AllowedPattern: '^([A-Z0-9]{1,32}(,(?!$)|$))*$'
+    # The role's policy holds 10,240 characters, and each zone's ARN twice.
+    MaxLength: 230
+    ConstraintDescription: must be at most about ten hosted zones' ids, between commas with no spaces
+  SnapshotDays:
+    Description: For how long a deleted volume's snapshot is kept. With 0, none is taken
+    Type: Number
+    Default: 7
+    MinValue: 0
+    MaxValue: 3653
   EksTrigger:
-    Description: Sweep after every EKS DeleteCluster call (needs a CloudTrail trail that is logging)
+    Description: Sweep after every deletion of an EKS cluster, on EKS's own events and on CloudTrail's record
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
@@ -32,6 +62,13 @@ Parameters:
     Type: String
     Default: controllers
     AllowedValues: [controllers, owned]
+  Audit:
+    Description: >-
+      Look for orphans in every account and region daily, which changes nothing. With EksTrigger, also sweep
+      an EKS cluster whose deletion sent no event
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
   Senders:
     Description: >-
       Comma-separated ARNs of the IAM roles and users, SNS topics and EventBridge rules that may send
@@ -39,7 +76,11 @@ Parameters:
     Type: String
     Default: ""
     AllowedPattern: '^(arn:[a-z-]+:(iam|sns|events):[a-z0-9*-]*:\d{12}:[^,\s]+(,(?!$)|$))*$'
-    ConstraintDescription: must be IAM, SNS or EventBridge ARNs with an account id, between commas with no spaces
+    # The queue's policy holds 8,192 bytes, and this list four times. A longer one could never fit.
+    MaxLength: 1830
+    ConstraintDescription: >-
+      must be IAM, SNS or EventBridge ARNs with an account id, between commas with no spaces, and short enough for the
+      queue's policy (about 26 ARNs; a wildcard in a name can stand for several)
   ReplyQueueArns:
     Description: Comma-separated ARNs of the queues that a request may name in replyTo
     Type: String
@@ -51,17 +92,44 @@ Parameters:
     Type: String
     Default: ""
   Accounts:
-    Description: Comma-separated ids of the other accounts that a request may name
+    Description: Comma-separated ids of the other accounts that may be swept, or organization for all of this one's
     Type: String
     Default: ""
-    AllowedPattern: '^(\d{12}(,\d{12})*)?$'
-    ConstraintDescription: must be 12-digit account ids, between commas with no spaces
+    AllowedPattern: '^(organization|\d{12}(,\d{12})*)?$'
+    ConstraintDescription: must be organization, or 12-digit account ids between commas with no spaces
   RoleName:
     Description: The role to assume in those accounts, with its path if it has one (team/cluster-sweeper-member)
     Type: String
     Default: ""
     AllowedPattern: '^([\w+=,.@-]+(/[\w+=,.@-]+)*)?$'
     ConstraintDescription: must be a role's name, or its path and name with no leading slash
+  Regions:
+    Description: Comma-separated regions that may be swept, and are audited. If empty, any may be swept, and this one is audited
+    Type: String
+    Default: ""
+    AllowedPattern: '^([a-z]+(-[a-z]+)+-\d+(,(?!$)|$))*$'
+    ConstraintDescription: must be regions such as eu-west-1, between commas with no spaces
+  NarrowPolicy:
+    Description: >-
+      Have IAM deny the deletion of a load balancer, target group, security group or interface that lacks a controller's
+      fixed tag key. Some leaks have none, and then stay: see docs/security.md
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+  PermissionsBoundaryArn:
+    Description: A managed policy that limits the function's role
+    Type: String
+    Default: ""
+    AllowedPattern: '^(arn:[a-z-]+:iam::(\d{12}|aws):policy/[\w+=,.@/-]+)?$'
+    ConstraintDescription: must be a managed policy's ARN
+  KmsKeyArn:
+    Description: >-
+      A customer-managed key for the queues, the journal, the logs, the function's variables and the alarms' email topic.
+      Its policy needs the statements in docs/security.md
+    Type: String
+    Default: ""
+    AllowedPattern: '^(arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key/[\w-]+)?$'
+    ConstraintDescription: must be a key's ARN, and not an alias's
   MaxReceives:
     Description: Deliveries of a request that is still waiting before it is dead-lettered
     Type: Number
@@ -79,13 +147,19 @@ Parameters:
     Default: 24
     MinValue: 0
     MaxValue: 336
+  JournalDays:
+    Description: For how long the journal keeps each new entry
+    Type: Number
+    Default: 400
+    MinValue: 30
+    MaxValue: 3653
   ApiBudgetPercent:
-    Description: One invocation's share of AWS's documented rate limits; two run at most
+    Description: One invocation's share of AWS's documented rate limits. Two sweep at most, and two more audit at half this
     Type: Number
     Default: 40
     MinValue: 1
   Paused:
-    Description: Stop consuming and retrying; requests stay in the queue for up to 14 days
+    Description: Stop consuming, retrying and auditing; requests stay in the queue for up to 14 days
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
@@ -101,11 +175,43 @@ Parameters:
     Default: ""
     AllowedPattern: '^([^@\s]+@[^@\s]+)?$'
     ConstraintDescription: must be one email address
+  NotifyTopicArn:
+    Description: An SNS topic that receives a readable notice of each first failure, and a digest of each audit
+    Type: String
+    Default: ""
+    AllowedPattern: '^(arn:[a-z-]+:sns:[a-z0-9-]+:\d{12}:[\w-]+)?$'
+    ConstraintDescription: must be the ARN of a topic that is not FIFO
+  NotifyFormat:
+    Description: text for email, or chat for Slack and Teams through Amazon Q Developer in chat applications
+    Type: String
+    Default: text
+    AllowedValues: [text, chat]
+  LogLevel:
+    Description: INFO logs reports, changes and errors; DEBUG adds each call, each wave and why a step was not taken
+    Type: String
+    Default: INFO
+    AllowedValues: [INFO, DEBUG]
   LogRetentionDays:
     Description: For how long logs, and with them the reports, are kept
     Type: Number
     Default: 90
     AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653]
+  LogGroupName:
+    Description: >-
+      The log group's name. If empty, it is made from the stack's name and id, so that the group of a deleted stack
+      is never in the way of a new one. If you give a name, delete that group before you create the stack again
+    Type: String
+    Default: ""
+    AllowedPattern: '^[\w./#-]{0,512}$'
+    ConstraintDescription: must be a log group's name
+  QueueNamePrefix:
+    Description: >-
+      Starts the queues' names in place of the stack's name, for a stack whose name is over 67 characters.
+      Changing it replaces the queues, and loses their messages
+    Type: String
+    Default: ""
+    AllowedPattern: '^[\w-]{0,67}$'
+    ConstraintDescription: must be at most 67 letters, digits, hyphens and underscores
   Architecture:
     Description: Must be what sam build was given; arm64 is untested
     Type: String
@@ -133,14 +239,52 @@ Mappings:
 
 Conditions:
   Deletes: !Equals [!Ref Mode, delete]
+  HasDnsZones: !Not [!Equals [!Ref DnsZones, ""]]
+  DeletesFurtherKinds: !And [!Condition Deletes, !Not [!Equals [!Ref AlsoDelete, ""]]]
+  # A template cannot search a list. Each of these asks whether taking the kind out of AlsoDelete changes it.
+  DeletesInstances: !And
+    - !Condition DeletesFurtherKinds
+    - !Not [!Equals [!Join ["", !Split ["instance,", !Sub "${AlsoDelete},"]], !Sub "${AlsoDelete},"]]
+  DeletesVolumes: !And
+    - !Condition DeletesFurtherKinds
+    - !Not [!Equals [!Join ["", !Split ["volume,", !Sub "${AlsoDelete},"]], !Sub "${AlsoDelete},"]]
+  DeletesDnsRecords: !And
+    - !Condition DeletesFurtherKinds
+    - !Condition HasDnsZones
+    - !Not [!Equals [!Join ["", !Split ["dns-record,", !Sub "${AlsoDelete},"]], !Sub "${AlsoDelete},"]]
+  DeletesLogGroups: !And
+    - !Condition DeletesFurtherKinds
+    - !Not [!Equals [!Join ["", !Split ["log-group,", !Sub "${AlsoDelete},"]], !Sub "${AlsoDelete},"]]
+  DeletesOidcProviders: !And
+    - !Condition DeletesFurtherKinds
+    - !Not [!Equals [!Join ["", !Split ["oidc-provider,", !Sub "${AlsoDelete},"]], !Sub "${AlsoDelete},"]]
+  DeletesInstanceProfiles: !And
+    - !Condition DeletesFurtherKinds
+    - !Not [!Equals [!Join ["", !Split ["instance-profile,", !Sub "${AlsoDelete},"]], !Sub "${AlsoDelete},"]]
+  DeletesLaunchTemplates: !And
+    - !Condition DeletesFurtherKinds
+    - !Not [!Equals [!Join ["", !Split ["launch-template,", !Sub "${AlsoDelete},"]], !Sub "${AlsoDelete},"]]
+  DeletesGuardDuty: !And
+    - !Condition DeletesFurtherKinds
+    - !Not [!Equals [!Join ["", !Split ["guardduty,", !Sub "${AlsoDelete},"]], !Sub "${AlsoDelete},"]]
   IsPaused: !Equals [!Ref Paused, "true"]
   HasEksTrigger: !Equals [!Ref EksTrigger, "true"]
+  HasAudit: !Equals [!Ref Audit, "true"]
+  AuditRuns: !And [!Condition HasAudit, !Not [!Condition IsPaused]]
   HasSenders: !Not [!Equals [!Ref Senders, ""]]
   HasReplyQueues: !Not [!Equals [!Ref ReplyQueueArns, ""]]
   HasEventBus: !Not [!Equals [!Ref EventBus, ""]]
-  HasAccounts: !Not [!Equals [!Ref Accounts, ""]]
+  CoversTheOrganization: !Equals [!Ref Accounts, organization]
+  AuditsTheOrganization: !And [!Condition HasAudit, !Condition CoversTheOrganization]
+  HasListedAccounts: !And [!Not [!Equals [!Ref Accounts, ""]], !Not [!Condition CoversTheOrganization]]
+  HasQueueNamePrefix: !Not [!Equals [!Ref QueueNamePrefix, ""]]
+  HasNotifyTopic: !Not [!Equals [!Ref NotifyTopicArn, ""]]
   HasAlarmTopic: !Not [!Equals [!Ref AlarmTopicArn, ""]]
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
+  HasLogGroupName: !Not [!Equals [!Ref LogGroupName, ""]]
+  HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundaryArn, ""]]
+  IsNarrow: !And [!Condition Deletes, !Equals [!Ref NarrowPolicy, "true"]]
 
 Resources:
   Function:
@@ -158,8 +302,11 @@ Resources:
       MemorySize: 256
       Timeout: 300
       Role: !GetAtt FunctionRole.Arn
+      KmsKeyArn: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
       LoggingConfig:
         LogFormat: JSON
+        # Lambda drops every line below this level.
+        ApplicationLogLevel: !Ref LogLevel
         LogGroup: !Ref LogGroup
       Environment:
         Variables:
@@ -171,12 +318,26 @@ Resources:
           SWEEPER_RETRY_HOURS: !Ref RetryHours
           SWEEPER_CLUSTERS: !Ref Clusters
           SWEEPER_PROTECTED_CLUSTERS: !Ref ProtectedClusters
+          SWEEPER_KEEP_TAGS: !Ref KeepTags
           SWEEPER_MAX_DELETIONS: !Ref MaxDeletions
+          SWEEPER_ALSO_DELETE: !Ref AlsoDelete
+          SWEEPER_DNS_ZONES: !Ref DnsZones
+          SWEEPER_SNAPSHOT_DAYS: !Ref SnapshotDays
           SWEEPER_API_BUDGET_PERCENT: !Ref ApiBudgetPercent
+          SWEEPER_EKS_TRIGGER: !Ref EksTrigger
           SWEEPER_EKS_SCOPE: !Ref EksScope
+          SWEEPER_AUDIT: !Ref Audit
+          SWEEPER_AUDIT_QUEUE_URL: !Ref AuditQueue
           SWEEPER_ACCOUNTS: !Ref Accounts
           SWEEPER_ROLE_NAME: !Ref RoleName
+          SWEEPER_REGIONS: !Ref Regions
           SWEEPER_EVENT_BUS: !Ref EventBus
+          SWEEPER_NOTIFY_TOPIC_ARN: !Ref NotifyTopicArn
+          SWEEPER_NOTIFY_FORMAT: !Ref NotifyFormat
+          SWEEPER_STACK_NAME: !Ref AWS::StackName
+          SWEEPER_JOURNAL_TABLE: !Ref JournalTable
+          SWEEPER_JOURNAL_DAYS: !Ref JournalDays
+          SWEEPER_LOG_LEVEL: !Ref LogLevel
           # Never deployed: `sam local invoke` can set only the variables that are named here.
           AWS_ENDPOINT_URL: !Ref AWS::NoValue
       Events:
@@ -198,11 +359,30 @@ Resources:
             Description: Sends dead letters that may yet succeed back to the request queue
             Schedule: rate(1 hour)
             State: !If [IsPaused, DISABLED, ENABLED]
+        DailyAudit:
+          Type: Schedule
+          Properties:
+            Description: Queues a look at each account and region
+            Schedule: rate(1 day)
+            Input: '{"task": "audit"}'
+            State: !If [AuditRuns, ENABLED, DISABLED]
+        # The audit has invocations of its own, so that no request waits for one of its tasks.
+        AuditTasks:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt AuditQueue.Arn
+            Enabled: !If [AuditRuns, true, false]
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig:
+              MaximumConcurrency: 2
 
   FunctionRole:
     Type: AWS::IAM::Role
     Properties:
       Description: What the cluster-sweeper function may do
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
+      ManagedPolicyArns: !If [IsNarrow, [!Ref NarrowingPolicy], !Ref AWS::NoValue]
       # A member role that can delete trusts this role only while the tag says delete.
       Tags:
         - Key: cluster-sweeper/mode
@@ -236,10 +416,69 @@ Resources:
                   - elasticloadbalancing:DescribeInstanceHealth
                   - elasticloadbalancing:DescribeTargetHealth
                 Resource: "*"
+              # One list renews the proofs of a whole batch. It cannot be limited to some clusters.
+              - Sid: ListClusters
+                Effect: Allow
+                Action: [eks:ListClusters]
+                Resource: "*"
               - Sid: ProveTheClusterGone
                 Effect: Allow
                 Action: [eks:DescribeCluster]
                 Resource: !Sub arn:${AWS::Partition}:eks:*:${AWS::AccountId}:cluster/*
+              # Every kind is looked for, and a dry run may name any, so no read depends on AlsoDelete.
+              - Sid: LookForLeftovers
+                Effect: Allow
+                Action:
+                  - ec2:DescribeAddresses
+                  - ec2:DescribeLaunchTemplates
+                  - ec2:DescribeNatGateways
+                  - ec2:DescribeSnapshots
+                  - ec2:DescribeVolumes
+                  - ec2:DescribeVpcEndpoints
+                  - iam:ListInstanceProfiles
+                  - iam:ListOpenIDConnectProviders
+                  - logs:DescribeLogGroups
+                Resource: "*"
+              # This call also gives an instance's user data, so it is limited to Karpenter's nodes.
+              - Sid: ReadTerminationProtection
+                Effect: Allow
+                Action: [ec2:DescribeInstanceAttribute]
+                Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+                Condition:
+                  "Null":
+                    aws:ResourceTag/karpenter.sh/nodepool: "false"
+              - Sid: ReadOlderNodesProtection
+                Effect: Allow
+                Action: [ec2:DescribeInstanceAttribute]
+                Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+                Condition:
+                  "Null":
+                    aws:ResourceTag/karpenter.sh/provisioner-name: "false"
+              - Sid: ReadProfiles
+                Effect: Allow
+                Action: [iam:GetInstanceProfile]
+                Resource:
+                  - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/karpenter/*
+                  - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/*_*
+              - Sid: ReadOidcProviders
+                Effect: Allow
+                Action: [iam:GetOpenIDConnectProvider]
+                Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:oidc-provider/*
+              - Sid: ReadLogGroupsTags
+                Effect: Allow
+                Action: [logs:ListTagsForResource]
+                Resource:
+                  - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/eks/*/cluster
+                  - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/eks/*/cluster:*
+                  - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/containerinsights/*
+              # A delimiter has to be plain text, so these ARNs cannot name the partition.
+              - !If
+                - HasDnsZones
+                - Sid: ReadListedZones
+                  Effect: Allow
+                  Action: [route53:ListResourceRecordSets]
+                  Resource: !Split [",", !Sub ["arn:*:route53:::hostedzone/${Rest}", {Rest: !Join [",arn:*:route53:::hostedzone/", !Split [",", !Ref DnsZones]]}]]
+                - !Ref AWS::NoValue
               # The cluster's name is part of the ownership tag's key, so no condition can require it.
               - !If
                 - Deletes
@@ -254,6 +493,156 @@ Resources:
                     - ec2:RevokeSecurityGroupEgress
                   Resource: "*"
                 - !Ref AWS::NoValue
+              # Conditions in one statement must all hold, so each of two tags needs a statement.
+              - !If
+                - DeletesInstances
+                - Sid: TerminateKarpentersNodes
+                  Effect: Allow
+                  Action: [ec2:TerminateInstances]
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/karpenter.sh/nodepool: "false"
+                - !Ref AWS::NoValue
+              - !If
+                - DeletesInstances
+                - Sid: TerminateKarpentersOlderNodes
+                  Effect: Allow
+                  Action: [ec2:TerminateInstances]
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:instance/*
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/karpenter.sh/provisioner-name: "false"
+                - !Ref AWS::NoValue
+              - !If
+                - DeletesVolumes
+                - Sid: SaveAndDeleteTheDriversVolumes
+                  Effect: Allow
+                  Action:
+                    - ec2:CreateSnapshot
+                    - ec2:DeleteVolume
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:volume/*
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/CSIVolumeName: "false"
+                - !Ref AWS::NoValue
+              - !If
+                - DeletesVolumes
+                - Sid: SaveAndDeleteOlderVolumes
+                  Effect: Allow
+                  Action:
+                    - ec2:CreateSnapshot
+                    - ec2:DeleteVolume
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:volume/*
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/kubernetes.io/created-for/pv/name: "false"
+                - !Ref AWS::NoValue
+              - !If
+                - DeletesVolumes
+                - Sid: TakeOurOwnSnapshots
+                  Effect: Allow
+                  Action: [ec2:CreateSnapshot]
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*::snapshot/*
+                  Condition:
+                    "Null":
+                      aws:RequestTag/cluster-sweeper/expires: "false"
+                - !Ref AWS::NoValue
+              - !If
+                - DeletesVolumes
+                - Sid: TagOnlyNewSnapshots
+                  Effect: Allow
+                  Action: [ec2:CreateTags]
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*::snapshot/*
+                  Condition:
+                    StringEquals:
+                      ec2:CreateAction: CreateSnapshot
+                - !Ref AWS::NoValue
+              - !If
+                - DeletesVolumes
+                - Sid: DeleteOurOwnSnapshots
+                  Effect: Allow
+                  Action: [ec2:DeleteSnapshot]
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*::snapshot/*
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/cluster-sweeper/expires: "false"
+                - !Ref AWS::NoValue
+              - !If
+                - DeletesDnsRecords
+                - Sid: DeleteDnsRecords
+                  Effect: Allow
+                  Action: [route53:ChangeResourceRecordSets]
+                  Resource: !Split [",", !Sub ["arn:*:route53:::hostedzone/${Rest}", {Rest: !Join [",arn:*:route53:::hostedzone/", !Split [",", !Ref DnsZones]]}]]
+                  Condition:
+                    ForAllValues:StringEquals:
+                      route53:ChangeResourceRecordSetsActions: [DELETE]
+                      route53:ChangeResourceRecordSetsRecordTypes: [A, AAAA, CNAME, TXT]
+                - !Ref AWS::NoValue
+              - !If
+                - DeletesLogGroups
+                - Sid: DeleteClustersLogGroups
+                  Effect: Allow
+                  Action: [logs:DeleteLogGroup]
+                  Resource:
+                    - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/eks/*/cluster
+                    - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/eks/*/cluster:*
+                    - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:/aws/containerinsights/*
+                - !Ref AWS::NoValue
+              - !If
+                - DeletesOidcProviders
+                - Sid: DeleteEksProviders
+                  Effect: Allow
+                  Action: [iam:DeleteOpenIDConnectProvider]
+                  Resource:
+                    - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:oidc-provider/oidc.eks.*/id/*
+                    - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:oidc-provider/oidc-eks.*/id/*
+                - !Ref AWS::NoValue
+              - !If
+                - DeletesInstanceProfiles
+                - Sid: DeleteKarpentersProfiles
+                  Effect: Allow
+                  Action:
+                    - iam:RemoveRoleFromInstanceProfile
+                    - iam:DeleteInstanceProfile
+                  Resource:
+                    - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/karpenter/*
+                    - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/*_*
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/karpenter.k8s.aws/ec2nodeclass: "false"
+                - !Ref AWS::NoValue
+              - !If
+                - DeletesLaunchTemplates
+                - Sid: DeleteKarpentersTemplates
+                  Effect: Allow
+                  Action: [ec2:DeleteLaunchTemplate]
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:launch-template/*
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/eks:eks-cluster-name: "false"
+                - !Ref AWS::NoValue
+              - !If
+                - DeletesLaunchTemplates
+                - Sid: DeleteKarpentersOlderTemplates
+                  Effect: Allow
+                  Action: [ec2:DeleteLaunchTemplate]
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:launch-template/*
+                  Condition:
+                    "Null":
+                      aws:ResourceTag/karpenter.k8s.aws/cluster: "false"
+                - !Ref AWS::NoValue
+              - !If
+                - DeletesGuardDuty
+                - Sid: DeleteGuardDutysEndpoint
+                  Effect: Allow
+                  Action: [ec2:DeleteVpcEndpoints]
+                  Resource: !Sub arn:${AWS::Partition}:ec2:*:${AWS::AccountId}:vpc-endpoint/*
+                  Condition:
+                    StringEquals:
+                      aws:ResourceTag/GuardDutyManaged: "true"
+                - !Ref AWS::NoValue
+              # A DNS record has no tags.
               - !If
                 - Deletes
                 - Sid: NeverTouchWhatIsKept
@@ -265,12 +654,22 @@ Resources:
                     - ec2:DeleteSecurityGroup
                     - ec2:RevokeSecurityGroupIngress
                     - ec2:RevokeSecurityGroupEgress
+                    - ec2:TerminateInstances
+                    - ec2:CreateSnapshot
+                    - ec2:DeleteVolume
+                    - ec2:DeleteSnapshot
+                    - ec2:DeleteLaunchTemplate
+                    - ec2:DeleteVpcEndpoints
+                    - iam:RemoveRoleFromInstanceProfile
+                    - iam:DeleteInstanceProfile
+                    - iam:DeleteOpenIDConnectProvider
+                    - logs:DeleteLogGroup
                   Resource: "*"
                   Condition:
                     "Null":
                       aws:ResourceTag/cluster-sweeper/keep: "false"
                 - !Ref AWS::NoValue
-              # GetQueueAttributes is for Lambda's poller, SendMessage for the hourly retry.
+              # GetQueueAttributes is for Lambda's poller, SendMessage for the hourly retry and the audit.
               - Sid: ConsumeRequests
                 Effect: Allow
                 Action:
@@ -288,6 +687,22 @@ Resources:
                   - sqs:DeleteMessage
                   - sqs:ChangeMessageVisibility
                 Resource: !GetAtt DeadLetterQueue.Arn
+              - Sid: QueueAndConsumeAuditTasks
+                Effect: Allow
+                Action:
+                  - sqs:ReceiveMessage
+                  - sqs:DeleteMessage
+                  - sqs:GetQueueAttributes
+                  - sqs:ChangeMessageVisibility
+                  - sqs:SendMessage
+                Resource: !GetAtt AuditQueue.Arn
+              # No UpdateItem and no DeleteItem. IAM cannot keep PutItem from overwriting, so the code requires a new key.
+              - Sid: AddToTheJournalAndReadIt
+                Effect: Allow
+                Action:
+                  - dynamodb:PutItem
+                  - dynamodb:Query
+                Resource: !GetAtt JournalTable.Arn
               # `cluster-sweeper send --wait` makes a queue of this name for each request.
               - Sid: ReplyToTheCommandLine
                 Effect: Allow
@@ -321,9 +736,16 @@ Resources:
                           - "arn:"
                           - !Sub ${EventBus}arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBus}
                 - !Ref AWS::NoValue
+              - !If
+                - HasNotifyTopic
+                - Sid: SendNotices
+                  Effect: Allow
+                  Action: [sns:Publish]
+                  Resource: !Ref NotifyTopicArn
+                - !Ref AWS::NoValue
               # A template cannot map a list to ARNs, so the condition names the accounts.
               - !If
-                - HasAccounts
+                - HasListedAccounts
                 - Sid: EnterMemberAccounts
                   Effect: Allow
                   Action: [sts:AssumeRole]
@@ -332,6 +754,39 @@ Resources:
                     StringEquals:
                       aws:ResourceAccount: !Split [",", !Ref Accounts]
                 - !Ref AWS::NoValue
+              - !If
+                - CoversTheOrganization
+                - Sid: EnterTheOrganizationsAccounts
+                  Effect: Allow
+                  Action: [sts:AssumeRole]
+                  Resource: !Sub arn:${AWS::Partition}:iam::*:role/${RoleName}
+                  Condition:
+                    StringEquals:
+                      aws:ResourceOrgID: ${aws:PrincipalOrgID}
+                - !Ref AWS::NoValue
+              - !If
+                - AuditsTheOrganization
+                - Sid: ListTheAccountsToAudit
+                  Effect: Allow
+                  Action: [organizations:ListAccounts]
+                  Resource: "*"
+                - !Ref AWS::NoValue
+              # These services use the key with their caller's rights. The function cannot call KMS itself.
+              - !If
+                - HasKey
+                - Sid: UseTheKey
+                  Effect: Allow
+                  Action:
+                    - kms:Decrypt
+                    - kms:DescribeKey
+                    - kms:Encrypt
+                    - kms:GenerateDataKey*
+                    - kms:ReEncrypt*
+                  Resource: !Ref KmsKeyArn
+                  Condition:
+                    StringLike:
+                      kms:ViaService: [sqs.*.amazonaws.com, sns.*.amazonaws.com, dynamodb.*.amazonaws.com, logs.*.amazonaws.com]
+                - !Ref AWS::NoValue
               - Sid: WriteLogs
                 Effect: Allow
                 Action:
@@ -339,17 +794,124 @@ Resources:
                   - logs:PutLogEvents
                 Resource: !GetAtt LogGroup.Arn
 
+  # Each statement denies its actions where all of its keys are absent. The further kinds' rights are narrow already.
+  NarrowingPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: IsNarrow
+    Properties:
+      Description: Denies cluster-sweeper the deletion of network resources that lack a controller's tag key
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: OnlyControllersLoadBalancers
+            Effect: Deny
+            Action:
+              - elasticloadbalancing:DeleteLoadBalancer
+              - elasticloadbalancing:DeleteTargetGroup
+            Resource: "*"
+            Condition:
+              "Null":
+                aws:ResourceTag/kubernetes.io/service-name: "true"
+                aws:ResourceTag/elbv2.k8s.aws/cluster: "true"
+                aws:ResourceTag/ingress.k8s.aws/cluster: "true"
+                aws:ResourceTag/kubernetes.io/ingress-name: "true"
+                aws:ResourceTag/eks:eks-cluster-name: "true"
+          - Sid: OnlyControllersInterfaces
+            Effect: Deny
+            Action:
+              - ec2:DeleteNetworkInterface
+            Resource: "*"
+            Condition:
+              "Null":
+                aws:ResourceTag/cluster.k8s.amazonaws.com/name: "true"
+                aws:ResourceTag/node.k8s.amazonaws.com/instance_id: "true"
+                aws:ResourceTag/io.cilium/cluster-name: "true"
+                aws:ResourceTag/eks:eks-cluster-name: "true"
+          - Sid: OnlyControllersGroups
+            Effect: Deny
+            Action:
+              - ec2:DeleteSecurityGroup
+            Resource: "*"
+            Condition:
+              "Null":
+                aws:ResourceTag/elbv2.k8s.aws/cluster: "true"
+                aws:ResourceTag/ingress.k8s.aws/cluster: "true"
+                aws:ResourceTag/kubernetes.io/ingress-name: "true"
+                aws:ResourceTag/eks:eks-cluster-name: "true"
+                aws:ResourceTag/aws:eks:cluster-name: "true"
+                aws:ResourceTag/GuardDutyManaged: "true"
+          # IAM judges a revoke by the group that holds the rule. That is often the nodes' group, which no controller made.
+          - Sid: OnlyRulesInMarkedGroups
+            Effect: Deny
+            Action:
+              - ec2:RevokeSecurityGroupIngress
+              - ec2:RevokeSecurityGroupEgress
+            Resource: "*"
+            Condition:
+              "Null":
+                aws:ResourceTag/elbv2.k8s.aws/cluster: "true"
+                aws:ResourceTag/ingress.k8s.aws/cluster: "true"
+                aws:ResourceTag/kubernetes.io/ingress-name: "true"
+                aws:ResourceTag/eks:eks-cluster-name: "true"
+                aws:ResourceTag/aws:eks:cluster-name: "true"
+                aws:ResourceTag/cluster-sweeper/revocable: "true"
+
+  # The logs outlive the stack, and still expire.
   LogGroup:
     Type: AWS::Logs::LogGroup
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
     Properties:
-      LogGroupName: !Sub /aws/lambda/${AWS::StackName}
+      # As in /aws/lambda/cluster-sweeper-2cad99a2. That is the start of the UUID in the stack's id, which is new each
+      # time that the stack is created.
+      LogGroupName: !If
+        - HasLogGroupName
+        - !Ref LogGroupName
+        - !Sub
+          - /aws/lambda/${AWS::StackName}-${Unique}
+          - Unique: !Select [0, !Split ["-", !Select [2, !Split ["/", !Ref AWS::StackId]]]]
       RetentionInDays: !Ref LogRetentionDays
+      KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  # The record of what was deleted outlives the stack. Its entries still expire.
+  JournalTable:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions:
+        - {AttributeName: place, AttributeType: S}
+        - {AttributeName: position, AttributeType: S}
+        - {AttributeName: month, AttributeType: S}
+        - {AttributeName: at, AttributeType: S}
+      KeySchema:
+        - {AttributeName: place, KeyType: HASH}
+        - {AttributeName: position, KeyType: RANGE}
+      GlobalSecondaryIndexes:
+        # For the commands that ask about every cluster, which would otherwise have to scan.
+        - IndexName: ByMonth
+          KeySchema:
+            - {AttributeName: month, KeyType: HASH}
+            - {AttributeName: at, KeyType: RANGE}
+          Projection:
+            ProjectionType: ALL
+      TimeToLiveSpecification:
+        AttributeName: expires
+        Enabled: true
+      SSESpecification:
+        SSEEnabled: true
+        SSEType: !If [HasKey, KMS, !Ref AWS::NoValue]
+        KMSMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      PointInTimeRecoverySpecification:
+        PointInTimeRecoveryEnabled: true
 
   RequestQueue:
     Type: AWS::SQS::Queue
     Properties:
-      QueueName: !Sub ${AWS::StackName}-requests
-      SqsManagedSseEnabled: true
+      QueueName: !If [HasQueueNamePrefix, !Sub "${QueueNamePrefix}-requests", !Sub "${AWS::StackName}-requests"]
+      SqsManagedSseEnabled: !If [HasKey, false, true]
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
       MessageRetentionPeriod: 1209600
       VisibilityTimeout: 900
       # Half of SQS's limit, so that a dead letter's attributes always fit beside the body.
@@ -362,10 +924,50 @@ Resources:
   DeadLetterQueue:
     Type: AWS::SQS::Queue
     Properties:
-      QueueName: !Sub ${AWS::StackName}-dead-letters
-      SqsManagedSseEnabled: true
+      QueueName: !If
+        - HasQueueNamePrefix
+        - !Sub ${QueueNamePrefix}-dead-letters
+        - !Sub ${AWS::StackName}-dead-letters
+      SqsManagedSseEnabled: !If [HasKey, false, true]
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
       MessageRetentionPeriod: 1209600
       MaximumMessageSize: 1048576
+
+  # It exists without the audit too, since a function's events cannot have conditions. Idle, it costs nothing.
+  AuditQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !If [HasQueueNamePrefix, !Sub "${QueueNamePrefix}-audit", !Sub "${AWS::StackName}-audit"]
+      SqsManagedSseEnabled: !If [HasKey, false, true]
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      # The next day's audit repeats every task, so there are no dead letters.
+      MessageRetentionPeriod: 86400
+      VisibilityTimeout: 900
+
+  AuditQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref AuditQueue]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: RequireTls
+            Effect: Deny
+            Principal: "*"
+            Action: sqs:*
+            Resource: !GetAtt AuditQueue.Arn
+            Condition:
+              Bool:
+                aws:SecureTransport: "false"
+          # A request that was sent here by mistake would be dropped, so its sender is refused instead.
+          - Sid: DenyOtherSenders
+            Effect: Deny
+            Principal: "*"
+            Action: sqs:SendMessage
+            Resource: !GetAtt AuditQueue.Arn
+            Condition:
+              ArnNotEquals:
+                aws:PrincipalArn: !GetAtt FunctionRole.Arn
 
   RequestQueuePolicy:
     Type: AWS::SQS::QueuePolicy
@@ -475,12 +1077,14 @@ Resources:
       Description: Requests a sweep when an EKS cluster is deleted
       EventPattern:
         source: [aws.eks]
-        detail-type: [AWS API Call via CloudTrail]
-        detail:
-          eventSource: [eks.amazonaws.com]
-          eventName: [DeleteCluster]
-          errorCode:
-            - exists: false
+        $or:
+          - detail-type: [EKS Cluster Deletion Started, EKS Cluster Deletion Succeeded]
+          - detail-type: [AWS API Call via CloudTrail]
+            detail:
+              eventSource: [eks.amazonaws.com]
+              eventName: [DeleteCluster]
+              errorCode:
+                - exists: false
       Targets:
         - Id: requests
           Arn: !GetAtt RequestQueue.Arn
@@ -489,6 +1093,7 @@ Resources:
     Type: AWS::SNS::Topic
     Condition: HasAlarmEmail
     Properties:
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
       Subscription:
         - Protocol: email
           Endpoint: !Ref AlarmEmail
@@ -533,10 +1138,53 @@ Resources:
         - !If [HasAlarmTopic, !Ref AlarmTopicArn, !Ref AWS::NoValue]
         - !If [HasAlarmEmail, !Ref AlarmEmailTopic, !Ref AWS::NoValue]
 
+  # SQS's metric above leaves out a message once it has been received three times.
+  ReturningRequestAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: !Sub A request has been coming back unfinished for over two hours. Its reports in the log group ${LogGroup} say why.
+      Namespace: ClusterSweeper
+      MetricName: SecondsQueued
+      Dimensions:
+        - Name: FunctionName
+          Value: !Ref Function
+      Statistic: Maximum
+      # Longer than the longest delay between deliveries, so that the alarm does not flap.
+      Period: 900
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 7200
+      TreatMissingData: notBreaching
+      AlarmActions:
+        - !If [HasAlarmTopic, !Ref AlarmTopicArn, !Ref AWS::NoValue]
+        - !If [HasAlarmEmail, !Ref AlarmEmailTopic, !Ref AWS::NoValue]
+
+  # Each hourly retry is a new message, so neither of the two alarms above sees how old its sweep is.
+  OpenSweepAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: !Sub >-
+        A sweep has been open for over six hours. To see what it waits for, run: cluster-sweeper status --stack ${AWS::StackName}
+      Namespace: ClusterSweeper
+      MetricName: SecondsOpen
+      Dimensions:
+        - Name: FunctionName
+          Value: !Ref Function
+      Statistic: Maximum
+      # Longer than the time between two retries, so that the alarm does not flap.
+      Period: 7200
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 21600
+      TreatMissingData: notBreaching
+      AlarmActions:
+        - !If [HasAlarmTopic, !Ref AlarmTopicArn, !Ref AWS::NoValue]
+        - !If [HasAlarmEmail, !Ref AlarmEmailTopic, !Ref AWS::NoValue]
+
   FunctionErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: !Sub The function failed to start, crashed or timed out, or the hourly retry stopped short. See the log group ${LogGroup}.
+      AlarmDescription: !Sub The function failed to start, crashed or timed out, or the hourly retry or the audit stopped short. See the log group ${LogGroup}.
       Namespace: AWS/Lambda
       MetricName: Errors
       Dimensions:
@@ -563,7 +1211,7 @@ Resources:
           "widgets": [
             {"type": "alarm", "width": 24, "height": 2, "properties": {
               "title": "Alarms",
-              "alarms": ["${FirstFailuresAlarm.Arn}", "${OldestRequestAlarm.Arn}", "${FunctionErrorsAlarm.Arn}"]}},
+              "alarms": ["${FirstFailuresAlarm.Arn}", "${OldestRequestAlarm.Arn}", "${ReturningRequestAlarm.Arn}", "${OpenSweepAlarm.Arn}", "${FunctionErrorsAlarm.Arn}"]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {
               "title": "Deliveries by status", "region": "${AWS::Region}", "stat": "Sum", "period": 3600, "stacked": true,
               "metrics": [
@@ -598,6 +1246,15 @@ Resources:
               "metrics": [
                 ["ClusterSweeper", "FirstFailures", "FunctionName", "${Function}"],
                 ["AWS/Lambda", "Errors", ".", "."]]}},
+            {"type": "metric", "width": 12, "height": 6, "properties": {
+              "title": "Orphans' monthly cost in US dollars, by the daily audit", "region": "${AWS::Region}", "stat": "Maximum", "period": 86400,
+              "metrics": [
+                ["ClusterSweeper", "OrphansMonthlyUsd", "FunctionName", "${Function}"]]}},
+            {"type": "metric", "width": 12, "height": 6, "properties": {
+              "title": "Gaps that the audit found", "region": "${AWS::Region}", "stat": "Maximum", "period": 86400,
+              "metrics": [
+                ["ClusterSweeper", "UnreadAccounts", "FunctionName", "${Function}"],
+                [".", "LostDeletions", ".", "."]]}},
             {"type": "log", "width": 24, "height": 8, "properties": {
               "title": "Latest outcomes", "region": "${AWS::Region}", "view": "table",
               "query": "SOURCE '${LogGroup}' | filter message = 'report' and report.status != 'waiting' | fields @timestamp, cluster, report.account, report.region, report.status, report.reason | sort @timestamp desc | limit 50"}}
@@ -617,6 +1274,15 @@ Outputs:
   DeadLetterQueueArn:
     Description: For operators' IAM policies
     Value: !GetAtt DeadLetterQueue.Arn
+  JournalTableName:
+    Description: Where the sweeps are recorded
+    Value: !Ref JournalTable
+  JournalTableArn:
+    Description: For operators' and auditors' IAM policies
+    Value: !GetAtt JournalTable.Arn
+  JournalDays:
+    Description: For how long the command line's entries are kept too
+    Value: !Ref JournalDays
   FunctionName:
     Description: The FunctionName dimension of the metrics
     Value: !Ref Function
@@ -626,3 +1292,7 @@ Outputs:
   LogGroupName:
     Description: Where the reports are logged
     Value: !Ref LogGroup
+  AlarmEmailTopicArn:
+    Condition: HasAlarmEmail
+    Description: The topic to which AlarmEmail is subscribed
+    Value: !Ref AlarmEmailTopic

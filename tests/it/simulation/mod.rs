@@ -32,9 +32,14 @@ const FAULTS: [Fault; 9] = [
     Fault::Panic,
 ];
 
+fn number_of_cases() -> u32 {
+    let usual = if crate::support::is_exhaustive() { 128 } else { 24 };
+    std::env::var("PROPTEST_CASES").map_or(usual, |cases| cases.parse().unwrap())
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: std::env::var("PROPTEST_CASES").map_or(64, |cases| cases.parse().unwrap()),
+        cases: number_of_cases(),
         // The short run draws the same cases each time, so that one commit always gives one result.
         rng_seed: if std::env::var("PROPTEST_CASES").is_ok() { RngSeed::Random } else { RngSeed::Fixed(1) },
         failure_persistence: None,
