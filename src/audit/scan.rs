@@ -74,6 +74,7 @@ async fn survey(readers: &Readers) -> aws::Result<(BTreeSet<Sighting>, Vec<Unrea
             Err(error) => unread.push(Unread { kind: family.name().into(), reason: error.to_string() }),
         }
     }
+    unread.extend(readers.all().flat_map(|(_, reader)| reader.unread_in_survey()));
     Ok((sightings, unread))
 }
 

@@ -13,7 +13,7 @@ use quick_xml::events::Event;
 use serde::de::IgnoredAny;
 
 /// The JSON operations that AWS may answer with no body: those that have no output, and a poll that finds no message.
-const OPERATIONS_WITHOUT_OUTPUT: [&str; 7] = [
+const OPERATIONS_THAT_MAY_HAVE_NO_BODY: [&str; 7] = [
     "ChangeMessageVisibility",
     "DeleteLogGroup",
     "DeleteMessage",
@@ -61,7 +61,8 @@ impl AnswerFormat {
             Self::Xml => is_whole_xml(body, &format!("{operation}Response")),
             // With no body, only the request id shows that the answer is AWS's.
             Self::Json if body.is_empty() => {
-                OPERATIONS_WITHOUT_OUTPUT.contains(&operation) && response.headers().contains_key("x-amzn-requestid")
+                OPERATIONS_THAT_MAY_HAVE_NO_BODY.contains(&operation)
+                    && response.headers().contains_key("x-amzn-requestid")
             }
             Self::Json => body.starts_with(b"{") && serde_json::from_slice::<IgnoredAny>(body).is_ok(),
         }

@@ -47,6 +47,8 @@ pub fn requests(args: &Send, console: &dyn Console) -> Result<Vec<Request>, Fail
         return Err(Failure::misuse("--require-match needs the report, so it needs --wait"));
     }
     let keep = keep::list(&args.selection, console)?;
+    // An entry may rightly match nothing where it comes from a state, or is meant for another of the clusters.
+    let strict_keep = !keep.is_empty() && args.selection.keep_state.is_empty() && args.clusters.len() == 1;
     let mut requests = Vec::new();
     for cluster in &args.clusters {
         let region = names::agreed(cluster.region.clone(), args.cluster_region.clone(), "--cluster-region");
@@ -59,6 +61,7 @@ pub fn requests(args: &Send, console: &dyn Console) -> Result<Vec<Request>, Fail
             scope: args.selection.scope,
             dry_run: args.dry_run,
             keep: keep.clone(),
+            strict_keep,
             also_delete: args.selection.further_kinds(),
             requested_at: None,
             sender: Sender { id: args.id.clone(), ..Sender::default() },

@@ -53,7 +53,7 @@ impl Visit<'_> {
         if let Some(journal) = &self.journal {
             let (place, since) = (location.of(&incoming.request.cluster), dated - LONGEST_DELETION - SAME_MOMENT);
             let mut memory = Memory::default();
-            memory.extend(journal.read_for_a_sweep(Search::Cluster { place: &place, since }).await?.entries);
+            memory.extend(journal.read(Search::Cluster { place: &place, since }).await?.whole()?);
             *deletion = match sign {
                 Sign::DeletionSucceeded => Deletion::that_ended_at(dated, &memory),
                 Sign::DeletionStarted | Sign::Call | Sign::Audit => Deletion::that_started_at(dated, &memory),

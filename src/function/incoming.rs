@@ -65,6 +65,7 @@ impl Incoming {
             vpc: self.vpc(),
             scope: self.request.scope,
             keep: self.request.keep.iter().collect(),
+            strict_keep: self.request.keep.iter().filter(|_| self.request.strict_keep).collect(),
             keep_tags: settings.keep_tags.clone(),
             approval: None,
             seen_in_time: None,
@@ -72,7 +73,7 @@ impl Incoming {
             known: Known {
                 on_eks: self.eks_past(),
                 sent_at: self.message.sent,
-                began_at: self.how_and_when_asked().1,
+                trusts_backups_from: self.how_and_when_asked().1,
                 ..Known::default()
             },
         };

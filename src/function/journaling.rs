@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::incoming::{Incoming, Route};
 use super::{Deadlines, Function, Visit};
-use crate::journal::entry::{Asking, DeliveryEnd, Fact, MAX_TEXT_BYTES, Sweep, Via};
+use crate::journal::entry::{Asking, DeliveryEnd, Fact, MAX_TEXT_BYTES, RULES, Sweep, Via};
 use crate::journal::{Journal, Origin, Table};
 use crate::model::Location;
 use crate::model::report::Status;
@@ -66,6 +66,7 @@ impl Incoming {
                 scope: request.scope,
                 dry_run: self.is_dry_run(settings),
                 keeps: request.keep.len(),
+                rules: RULES,
                 open_until: after(message.sent, QUEUE_RETENTION),
             },
             // A retry may not say when its first message was sent, only that it was not before the request's time.

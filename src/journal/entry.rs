@@ -15,6 +15,8 @@ use crate::request::Scope;
 /// The format's version. It changes only if an older release would misread an entry.
 /// New fields and new types do not change it.
 pub const VERSION: u32 = 1;
+/// What this release writes as a request's `rules`.
+pub const RULES: u32 = 1;
 /// Any text that a sender chose is clipped to this.
 pub const MAX_TEXT_BYTES: usize = 1024;
 const MAX_REASON_BYTES: usize = 4096;
@@ -107,8 +109,15 @@ pub struct Asking {
     pub dry_run: bool,
     /// How many entries its keep list has.
     pub keeps: usize,
+    /// Which rules of ownership the release had that wrote this. Version 0.2 wrote none, and its entries have 0.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub rules: u32,
     /// The sweep cannot go on after this, unless a later entry says so.
     pub open_until: Timestamp,
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -53,6 +53,10 @@ impl Memory {
         self.askings(sweep).any(|known| known.message_id == asking.message_id)
     }
 
+    pub fn began_in_0_2(&self, sweep: &str) -> bool {
+        self.askings(sweep).any(|asking| asking.rules == 0)
+    }
+
     pub fn has_fact(&self, sweep: &str, fact: &Fact) -> bool {
         self.about(sweep).any(|entry| entry.fact == *fact)
     }

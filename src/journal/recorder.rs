@@ -104,6 +104,10 @@ impl<'a> Recorder<'a> {
         self.memory.kept()
     }
 
+    pub fn began_in_0_2(&self) -> bool {
+        self.sweep_ids().iter().any(|sweep| self.memory.began_in_0_2(sweep))
+    }
+
     /// When the latest entry was written that could not be read. It may have said that a snapshot is out of date.
     pub fn last_unreadable_at(&self) -> Option<Timestamp> {
         self.unreadable.iter().filter_map(|entry| entry.ordinary_entry_at).max()
@@ -191,9 +195,11 @@ impl<'a> Recorder<'a> {
         for request in requests {
             let origin = self.origins.get(request)?;
             let hour = self.memory.first_hour(&origin.sweep.id)?;
-            // An entry that cannot be read may have been the first scan's. What later scans saw then does not count.
+            // An entry that cannot be read may have been the first scan's. If it is over an hour older than the first
+            // scan that can be read, the true first hour had ended by then, and what that scan saw does not count.
+            let first_legible_scan = hour.ends_at - TEARDOWN;
             let unreadable = self.unreadable.iter().filter_map(|entry| entry.ordinary_entry_at);
-            if unreadable.filter(|at| *at >= origin.not_before).any(|at| at + TEARDOWN + TEARDOWN < hour.ends_at) {
+            if unreadable.filter(|at| *at >= origin.not_before).any(|at| at + TEARDOWN < first_legible_scan) {
                 continue;
             }
             if self.journal.clock.now() <= hour.ends_at {

@@ -28,6 +28,11 @@ pub trait Reader {
 
     /// Reads every cluster's resources, and returns each name that a tag gives, with the VPC that it was found in.
     fn survey(&self) -> LocalBoxFuture<'_, aws::Result<Vec<Sighting>>>;
+
+    /// What a survey that succeeded could not read all the same.
+    fn unread_in_survey(&self) -> Vec<Unread> {
+        Vec::new()
+    }
 }
 
 /// What one family knows of one cluster. Each method that takes a `plan` is given the latest.

@@ -140,6 +140,15 @@ impl Plan {
         gravest_first.map(|(item, obstacle)| Finding::of(obstacle, &item.label())).collect()
     }
 
+    /// A finding for each resource that is listed and may be the cluster's, but whose tags AWS would not give.
+    fn doubts(&self) -> impl Iterator<Item = Finding> {
+        let of_unknown_owner = self.not_found.iter().filter(|(key, _)| self.get(key).is_none());
+        of_unknown_owner.map(|(_, label)| Finding {
+            ending: Ending::Waiting,
+            reason: format!("{label} may be the cluster's, and {NOT_FOUND}"),
+        })
+    }
+
     /// The end of a real run. `interruption` is what stopped it early.
     pub fn conclude(&self, interruption: Option<Finding>) -> Finding {
         let mut findings = Vec::from_iter(interruption);
@@ -150,11 +159,7 @@ impl Plan {
             let reason = format!("removed, but AWS still lists {still_listed}");
             findings.push(Finding { ending: Ending::Waiting, reason });
         }
-        let of_unknown_owner = self.not_found.iter().filter(|(key, _)| self.get(key).is_none());
-        for (_, label) in of_unknown_owner {
-            let reason = format!("{label} may be the cluster's, and {NOT_FOUND}");
-            findings.push(Finding { ending: Ending::Waiting, reason });
-        }
+        findings.extend(self.doubts());
         let is_unexplained = |item: &&Item| match item.state {
             ItemState::Ready | ItemState::AwaitsListing => !was_interrupted,
             _ => item.is_pending() && findings.is_empty(),
@@ -178,7 +183,8 @@ impl Plan {
             };
         }
         let pending = self.items().filter(|item| item.is_pending());
-        combine(self.obstacles(Severity::Fault)).unwrap_or_else(|| self.summary("would remove", pending))
+        let findings = self.obstacles(Severity::Fault).into_iter().chain(self.doubts()).collect();
+        combine(findings).unwrap_or_else(|| self.summary("would remove", pending))
     }
 
     fn summary<'a>(&self, verb: &str, items: impl Iterator<Item = &'a Item>) -> Finding {

@@ -66,6 +66,11 @@ fn mistyped_keep_entry<'a>(selector: &'a ClusterSelector, plan: &'a Plan) -> Opt
     })
 }
 
+fn unmatched_strict_entry<'a>(selector: &'a ClusterSelector, plan: &Plan) -> Option<&'a str> {
+    selector.strict_keep.ids().next()?;
+    selector.strict_keep.first_not_in(&plan.names())
+}
+
 fn refuse(reason: String) -> Option<Finding> {
     Some(Finding { ending: Ending::Refused, reason })
 }
@@ -124,6 +129,8 @@ impl Policy {
         } else if let Some((entry, item)) = mistyped_keep_entry(selector, plan) {
             let (entry, item) = (quoted(entry), item.label());
             refuse(format!("the keep list has {entry}, which matches nothing, but nearly matches {item}: correct it"))
+        } else if let Some(entry) = unmatched_strict_entry(selector, plan) {
+            refuse(format!("the keep list has {}, which matches nothing: correct it", quoted(entry)))
         } else if deletions > self.max_deletions {
             let cap = self.max_deletions;
             refuse(format!("{deletions} resources would be deleted, over the cap of {cap} (SWEEPER_MAX_DELETIONS)"))

@@ -32,7 +32,7 @@ impl ClusterSelector {
 /// Ids, ARNs and names, compared without regard to case or to which form was given.
 ///
 /// A list can be long and a batch can have many requests for one cluster, so its clones share one copy.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct KeepList(Arc<BTreeSet<Box<str>>>);
 
 impl KeepList {
@@ -44,6 +44,10 @@ impl KeepList {
     pub fn typo_of(&self, id: &str, names_in_use: &Self) -> Option<&str> {
         let id = Self::shortest_form(id);
         self.ids().find(|entry| is_one_slip_from(entry, &id) && !names_in_use.0.contains(*entry))
+    }
+
+    pub fn first_not_in(&self, other: &Self) -> Option<&str> {
+        self.ids().find(|entry| !other.0.contains(*entry))
     }
 
     pub fn ids(&self) -> impl Iterator<Item = &str> {

@@ -41,6 +41,8 @@ pub struct Plan {
     dns_names_in_use: BTreeSet<String>,
     /// The label of each resource that may be the cluster's, that is listed, and that AWS says does not exist.
     not_found: BTreeMap<ResourceKey, String>,
+    /// What else a keep list can name: other names of the items, and the disks that would go with their nodes.
+    other_names: BTreeSet<String>,
     is_limited_to_a_vpc: bool,
     /// The backups that may lack something, since their resource was seen in use after they were taken.
     outdated_backups: BTreeSet<ResourceId>,
@@ -88,11 +90,12 @@ impl Plan {
         self.outdated_backups.insert(backup.clone());
     }
 
-    /// The id and the name of every item and leftover, for comparing with a keep list.
+    /// All that an entry of a keep list can match.
     pub fn names(&self) -> KeepList {
         let leftovers = self.leftovers().map(|leftover| (&leftover.name, &leftover.id));
         let all = self.items().map(|item| (&item.name, &item.id)).chain(leftovers);
-        all.flat_map(|(name, id)| name.as_deref().into_iter().chain([&**id])).collect()
+        let names = all.flat_map(|(name, id)| name.as_deref().into_iter().chain([&**id]));
+        names.chain(self.other_names.iter().map(String::as_str)).collect()
     }
 
     pub fn get(&self, key: &ResourceKey) -> Option<&Item> {

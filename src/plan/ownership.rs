@@ -44,15 +44,17 @@ pub struct Grounds {
     /// The narrowest scope that accepts it.
     pub scope: Scope,
     pub by_controller: bool,
+    /// The narrowest scope in which version 0.2 accepted it. `None` if that version never did.
+    pub scope_in_0_2: Option<Scope>,
 }
 
 impl Grounds {
     pub fn of_a_controller(evidence: String) -> Self {
-        Self { evidence, scope: Scope::Controllers, by_controller: true }
+        Self { evidence, scope: Scope::Controllers, by_controller: true, scope_in_0_2: Some(Scope::Controllers) }
     }
 
     pub fn in_scope_owned(evidence: String) -> Self {
-        Self { evidence, scope: Scope::Owned, by_controller: false }
+        Self { evidence, scope: Scope::Owned, by_controller: false, scope_in_0_2: Some(Scope::Owned) }
     }
 }
 
@@ -100,7 +102,7 @@ pub fn judge(selector: &ClusterSelector, tags: &Tags, grounds: Option<Grounds>, 
     if let Some(evidence) = marks.shared_tag() {
         return Ownership::Keep { evidence, why: "the cluster used it but does not own it".into() };
     }
-    let Some(Grounds { evidence, scope, by_controller }) = grounds else {
+    let Some(Grounds { evidence, scope, by_controller, scope_in_0_2 }) = grounds else {
         return leftover(
             &marks,
             "that tag alone does not show that the cluster made it: if it did, delete it yourself",
@@ -112,8 +114,10 @@ pub fn judge(selector: &ClusterSelector, tags: &Tags, grounds: Option<Grounds>, 
         format!("it also has another cluster's tag, {}", rival.tag())
     } else if tags.contains_key(STACK_TAG) {
         "a CloudFormation stack manages it".into()
-    } else if scope == Scope::Owned && selector.scope == Scope::Controllers {
+    } else if !selector.scope.includes(scope) {
         ONLY_IN_SCOPE_OWNED.into()
+    } else if selector.known.began_in_0_2 && !scope_in_0_2.is_some_and(|scope| selector.scope.includes(scope)) {
+        "this sweep began in version 0.2, which would have left it: a new request removes it".into()
     } else {
         return Ownership::Delete { evidence, by_controller, scope };
     };

@@ -137,6 +137,11 @@ impl Planner<'_> {
         self.plan.not_found.insert(key.clone(), key.kind.label(&key.id, name));
     }
 
+    /// Notes a name that a keep list can have, though no item goes by it.
+    pub fn note_other_name(&mut self, name: &str) {
+        self.plan.other_names.insert(name.into());
+    }
+
     pub fn note_dns_name_in_use(&mut self, name: &str) {
         self.plan.dns_names_in_use.insert(name.into());
     }

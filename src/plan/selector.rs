@@ -17,6 +17,8 @@ pub struct ClusterSelector {
     pub vpc: Option<VpcId>,
     pub scope: Scope,
     pub keep: KeepList,
+    /// The entries of `keep` that a person typed, each of which has to match something.
+    pub strict_keep: KeepList,
     pub keep_tags: KeepTags,
     pub extras: Extras,
     /// Set where a person has seen a plan: nothing else may go.
@@ -34,8 +36,11 @@ pub struct Known {
     pub requested_at: Timestamp,
     /// When the latest of them was sent to the queue, or its command began.
     pub sent_at: Timestamp,
-    /// When the latest of the sweeps began. A retry of a dead letter goes on with its sweep.
-    pub began_at: Timestamp,
+    /// When the latest of the sweeps began, or later if the journal may have lost word of an outdated backup.
+    /// A retry of a dead letter goes on with its sweep.
+    pub trusts_backups_from: Timestamp,
+    /// Version 0.2 began one of the sweeps, which may therefore take no more than that version would have.
+    pub began_in_0_2: bool,
     /// Set if the cluster is known to have been on EKS.
     pub on_eks: Option<EksPast>,
     /// A sign that a cluster of the same name lives elsewhere in the region, once one has been seen.
@@ -45,18 +50,18 @@ pub struct Known {
 impl Known {
     /// For a look at the account that no request has asked for.
     pub fn at(now: Timestamp) -> Self {
-        Self { now, requested_at: now, sent_at: now, began_at: now, ..Self::default() }
+        Self { now, requested_at: now, sent_at: now, trusts_backups_from: now, ..Self::default() }
     }
 
     /// A backup from before this may lack something, since its volume may have been written to between two sweeps.
     pub fn backups_count_from(&self) -> Timestamp {
-        self.requested_at.max(self.began_at)
+        self.requested_at.max(self.trusts_backups_from)
     }
 
     /// Takes in what is known to another request that is swept with this one.
     pub fn add(&mut self, other: Self) {
         self.sent_at = self.sent_at.max(other.sent_at);
-        self.began_at = self.began_at.max(other.began_at);
+        self.trusts_backups_from = self.trusts_backups_from.max(other.trusts_backups_from);
         other.on_eks.into_iter().for_each(|past| self.learn(past));
     }
 

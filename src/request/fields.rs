@@ -17,6 +17,7 @@ pub enum Field {
     Scope,
     DryRun,
     Keep,
+    StrictKeep,
     AlsoDelete,
     RequestedAt,
     Id,
@@ -27,7 +28,7 @@ pub enum Field {
 
 /// Each spelling, the canonical one first, and how many edits away a key is taken for a typo of it.
 /// Two would catch honest fields such as `reason` (region) and `requestedBy`.
-const SPELLINGS: [(&str, Field, usize); 17] = [
+const SPELLINGS: [(&str, Field, usize); 18] = [
     ("cluster", Field::Cluster, 1),
     ("clusterName", Field::Cluster, 2),
     ("vpcId", Field::VpcId, 1),
@@ -39,6 +40,7 @@ const SPELLINGS: [(&str, Field, usize); 17] = [
     ("scope", Field::Scope, 1),
     ("dryRun", Field::DryRun, 2),
     ("keep", Field::Keep, 1),
+    ("strictKeep", Field::StrictKeep, 2),
     ("alsoDelete", Field::AlsoDelete, 2),
     ("requestedAt", Field::RequestedAt, 1),
     ("id", Field::Id, 0),

@@ -35,6 +35,13 @@ pub enum Scope {
     Controllers,
 }
 
+impl Scope {
+    /// Whether a sweep in this scope takes what `other` is the narrowest scope for.
+    pub fn includes(self, other: Self) -> bool {
+        self == Self::Owned || other == Self::Controllers
+    }
+}
+
 impl FromStr for Scope {
     type Err = String;
 
@@ -73,6 +80,9 @@ pub struct Request {
     /// Ids, ARNs, or names of load balancers or DNS records, not to delete.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub keep: Vec<String>,
+    /// Refuse the request if an entry of `keep` matches nothing, and there is something to remove.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub strict_keep: bool,
     /// Further kinds to remove, which the stack must allow: instance, launch-template, instance-profile, volume,
     /// log-group, oidc-provider, dns-record or guardduty, or all for the stack's whole list.
     #[serde(default, skip_serializing_if = "AlsoDelete::is_empty")]
@@ -174,6 +184,7 @@ fn from_fields(fields: &Fields, around: &ParseContext) -> Result<Request, String
         scope: fields.text(Field::Scope, str::parse)?.unwrap_or_default(),
         dry_run: fields.flag(Field::DryRun)?,
         keep: fields.keep()?,
+        strict_keep: fields.flag(Field::StrictKeep)?,
         also_delete: fields.also_delete()?,
         requested_at: fields.text(Field::RequestedAt, timestamp)?,
         sender: Sender {

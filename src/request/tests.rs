@@ -57,6 +57,7 @@ fn full() -> Request {
         scope: Scope::Controllers,
         dry_run: true,
         keep: vec!["sg-0000000a".into(), "web".into()],
+        strict_keep: false,
         also_delete: "volume,log-group".parse().unwrap(),
         requested_at: Some("2025-01-01T00:00:00Z".parse().unwrap()),
         sender: Sender {

@@ -142,6 +142,7 @@ mod tests {
 
         message.attributes.insert("firstFailedAt".into(), message.sent.to_string());
         message.attributes.insert("requestedAt".into(), message.sent.to_string());
+        message.attributes.insert("sweepId".into(), "s".into());
         assert!(!owes_report(Status::Blocked, &message));
         assert!(owes_report(Status::Clean, &message));
         assert!(!owes_report(Status::Waiting, &message) && !owes_report(Status::Ignored, &message));

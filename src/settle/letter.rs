@@ -51,9 +51,10 @@ fn status_in(message: &Received) -> Option<Status> {
 /// whatever their names.
 fn is_ours(message: &Received) -> bool {
     let has = |name| message.attributes.contains_key(name);
-    // Version 0.1 passed on whatever a sender had written as `firstFailedAt`, and so its letters are known by the rest.
     let has_an_outcome = status_in(message).is_some() && [REASON, RETRY, FIRST_FAILED_AT].into_iter().all(has);
-    has(REQUESTED_AT) && (plausible_first_failure(message).is_some() || has_an_outcome)
+    // The retry of a letter that the redrive policy moved has no outcome yet.
+    let is_a_moved_ones_retry = has(SWEEP_ID) && plausible_first_failure(message).is_some();
+    has(REQUESTED_AT) && (has_an_outcome || is_a_moved_ones_retry)
 }
 
 /// When the request was first dead-lettered. `None` unless the message is ours.
@@ -219,7 +220,11 @@ mod tests {
 
     #[test]
     fn retries_leave_the_times_as_they_were_written() {
-        let times = [("firstFailedAt", "2025-01-01T01:00:00.50+01:00"), ("requestedAt", "2024-12-31T01:00:00+01:00")];
+        let times = [
+            ("firstFailedAt", "2025-01-01T01:00:00.50+01:00"),
+            ("requestedAt", "2024-12-31T01:00:00+01:00"),
+            ("sweepId", "s"),
+        ];
         let again = written(&message("", &times), Some("2024-12-31T00:00:00Z"), "why", &[]);
         assert_eq!([&again["firstFailedAt"], &again["requestedAt"]], [times[0].1, times[1].1]);
         let overruled = written(&message("", &times), Some("2020-01-01T00:00:00Z"), "why", &[]);
@@ -253,7 +258,10 @@ mod tests {
 
     #[test]
     fn a_letter_keeps_its_mark_when_sqs_does_not_say_when_it_was_sent() {
-        let marked = message("", &[("firstFailedAt", "2025-01-02T00:00:00Z"), ("requestedAt", "2025-01-01T00:00:00Z")]);
+        let marked = message(
+            "",
+            &[("firstFailedAt", "2025-01-02T00:00:00Z"), ("requestedAt", "2025-01-01T00:00:00Z"), ("sweepId", "s")],
+        );
         let undated = Received { sent: Timestamp::UNIX_EPOCH, ..marked };
         assert_eq!(first_failed_at(&undated), Some(at("2025-01-02T00:00:00Z")));
     }
@@ -281,7 +289,9 @@ mod tests {
         };
         assert!(is_due(&[], "2025-01-02T23:59:59Z") && is_due(&[("retry", "true")], "2025-01-02T23:59:59Z"));
         assert!(!is_due(&[], "2025-01-03T00:00:00Z"));
-        let ours = |retry, failed_at| [("retry", retry), ("firstFailedAt", failed_at), ("requestedAt", failed_at)];
+        let ours = |retry, failed_at| {
+            [("retry", retry), ("firstFailedAt", failed_at), ("requestedAt", failed_at), ("sweepId", "s")]
+        };
         assert!(is_due(&ours("true", "2025-01-02T00:00:00Z"), "2025-01-02T00:00:01Z"));
         assert!(!is_due(&ours("false", "2025-01-02T00:00:00Z"), "2025-01-02T00:00:01Z"));
         assert!(!is_due(&ours("true", "2025-01-01T00:00:00Z"), "2025-01-02T00:00:01Z"));
@@ -291,7 +301,7 @@ mod tests {
     fn a_senders_past_first_failure_or_its_retry_false_stops_no_retry() {
         let now = at("2025-01-02T00:00:01Z");
         for attribute in [("firstFailedAt", "2024-01-01T00:00:00Z"), ("retry", "false")] {
-            let letter = Letter::read(message("", &[attribute]), now);
+            let letter = Letter::read(message("", &[attribute, ("requestedAt", "2024-01-01T00:00:00Z")]), now);
             assert!(letter.is_unmarked() && letter.is_due_for_retry(Duration::from_hours(24), now), "{attribute:?}");
         }
     }

@@ -14,6 +14,8 @@ use crate::plan::{ClusterSelector, Finding, KeepList, Plan};
 pub struct Job {
     pub selector: ClusterSelector,
     pub dry_run: bool,
+    /// The journal's keep lists bind such a job, and must not bind a person's request.
+    is_the_triggers: bool,
     pub earlier: Plan,
     pub requests: Vec<OpenRequest>,
     /// By the requests' positions.
@@ -32,11 +34,21 @@ impl Job {
     fn serves(&self, request: &SweepRequest) -> bool {
         // Every field is named, so that a new one cannot be overlooked here. Keep lists are merged instead, and the
         // last three come from the caller or the journal, not from a request.
-        let ClusterSelector { cluster, vpc, scope, extras, known, keep: _, keep_tags: _, approval: _, seen_in_time: _ } =
-            &request.selector;
+        let ClusterSelector {
+            cluster,
+            vpc,
+            scope,
+            extras,
+            known,
+            strict_keep,
+            keep: _,
+            keep_tags: _,
+            approval: _,
+            seen_in_time: _,
+        } = &request.selector;
         let own = &self.selector;
         (cluster, vpc, scope, request.dry_run) == (&own.cluster, &own.vpc, &own.scope, self.dry_run)
-            && *extras == own.extras
+            && (extras, strict_keep, request.is_the_triggers()) == (&own.extras, &own.strict_keep, self.is_the_triggers)
             && (extras.also_delete.is_empty() || known.on_eks == own.known.on_eks)
     }
 }
@@ -70,6 +82,7 @@ fn jobs_of_one_cluster(requests: Vec<(usize, SweepRequest)>) -> Vec<Job> {
                 job.selector.known.add(request.selector.known);
             }
             None => jobs.push(Job {
+                is_the_triggers: request.is_the_triggers(),
                 selector: ClusterSelector { keep: keep.clone(), ..request.selector },
                 dry_run: request.dry_run,
                 earlier: request.earlier,

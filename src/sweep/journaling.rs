@@ -33,7 +33,8 @@ impl Task<'_> {
         let begun = recorder.begin().await;
         self.plan.recall(recorder.past(), &self.selector);
         let known = &mut self.selector.known;
-        known.began_at = recorder.last_unreadable_at().map_or(known.began_at, |at| at.max(known.began_at));
+        known.trusts_backups_from = known.trusts_backups_from.max(recorder.last_unreadable_at().unwrap_or_default());
+        known.began_in_0_2 = recorder.began_in_0_2();
         self.obey_keep_lists();
         begun
     }

@@ -162,6 +162,7 @@ async fn a_mistyped_keep_changes_nothing() {
     }
     let name = rig.with(|account| account.get(&rig.c.application).unwrap().name.clone());
     assert_ends(&rig.sweep(request(json!({ "keep": format!("{name}x") }))).await, "refused", "nearly matches");
+    assert_has(&said(&rig, "send c --keep shop --wait").await, &["exit code 5", "which matches nothing"]);
     assert!(rig.removed().is_empty());
 
     // A request's list may be a whole state's.
@@ -370,4 +371,13 @@ async fn explain_advises_nothing_that_a_sweep_would_refuse() {
     assert_has(&said(&rig, next).await, &["exit code 4", "holds a claim's data"]);
     let of_guardduty = said(&rig, &format!("explain {OTHER_VPC}")).await;
     assert!(of_guardduty.contains("Ask whoever wants") && !of_guardduty.contains("--also-delete"), "{of_guardduty}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_keep_of_a_nodes_own_disk_matches_and_holds_the_node() {
+    let rig = Rig::new();
+    let node = rig.add(Resource::karpenter_node("c", VPC));
+    let disk = rig.add(Resource { goes_with_parent: true, ..new(Type::Volume).cluster_tag("c", "owned").under(&node) });
+    let said = said(&rig, &format!("plan c --also-delete instance --keep {disk}")).await;
+    assert_has(&said, &["exit code 4", "DeleteOnTermination"]);
 }

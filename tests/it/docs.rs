@@ -12,7 +12,10 @@ use crate::template::{actions, iam_action};
 fn pages() -> Vec<PathBuf> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let files = std::fs::read_dir(root.join("docs")).unwrap().map(|file| file.unwrap().path());
-    files.filter(|path| path.extension().unwrap() == "md").chain([root.join("README.md")]).collect()
+    files
+        .filter(|path| path.extension().unwrap() == "md")
+        .chain(["README.md", "CHANGELOG.md"].map(|name| root.join(name)))
+        .collect()
 }
 
 /// The text of each fenced block that starts with `opening`.

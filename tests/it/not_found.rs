@@ -118,3 +118,13 @@ async fn a_cluster_that_eks_lists_has_not_gone_whatever_else_it_says() {
     rig.deliver_once().await;
     assert!(rig.removed().len() == 2 && rig.removed().is_disjoint(&rig.c.leaks()));
 }
+
+#[tokio::test(start_paused = true)]
+async fn no_command_takes_a_balancer_whose_tags_are_not_found_for_gone() {
+    let rig = Rig::new();
+    let balancer = rig.add(Resource::new(Type::Network, OTHER_VPC).named("only").of_service("d"));
+    deny_knowing(&rig, "elbv2:DescribeTags", &balancer, "LoadBalancerNotFound", usize::MAX);
+    assert_eq!(as_json(&rig, "plan d").await.1[0]["forecast"], "waiting");
+    assert_has(&said(&rig, "orphans").await, &["only is still listed"]);
+    assert!(!said(&rig, &format!("explain {OTHER_VPC}")).await.contains("AWS will release it"));
+}

@@ -163,7 +163,7 @@ pub fn leftovers(report: &Value) -> Vec<&str> {
 
 pub fn add_a_letter_not_to_retry(sandbox: &Sandbox, body: &str) {
     let now = sandbox.world().now().to_string();
-    let attributes = [("retry", "false"), ("firstFailedAt", &now), ("requestedAt", &now)];
+    let attributes = [("retry", "false"), ("firstFailedAt", &now), ("requestedAt", &now), ("sweepId", "s")];
     sandbox
         .world()
         .send(DEAD_LETTERS, body)

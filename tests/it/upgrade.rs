@@ -62,6 +62,8 @@ async fn a_waiting_request_and_a_dead_letter_finish_and_take_no_more_than_they_w
     for leaks in [&dead, &waiting] {
         sandbox.with(|account| account.edit(&leaks.protected).protected = false);
     }
+    let trunk = sandbox
+        .with(|account| account.add(new(Type::Interface).described("aws-k8s-trunk-eni").using(&dead.installers_group)));
     stack.run_schedule().await.unwrap();
     stack.drain().await;
 
@@ -72,10 +74,15 @@ async fn a_waiting_request_and_a_dead_letter_finish_and_take_no_more_than_they_w
         assert_eq!(ids.map(|id| outcome_of(&report, id)), ["removed", "removed", "kept"]);
     }
     assert!(sandbox.with(|account| account.get(&dead.volume).is_some()), "its request did not ask for volumes");
+    assert!(sandbox.with(|account| account.get(&trunk).is_some()), "0.2 took no untagged trunk interface");
     let expiries = sandbox.with(|account| {
         let snapshots = account.children(&waiting.volume, Type::Snapshot);
         snapshots.iter().map(|snapshot| snapshot.tags["cluster-sweeper/expires"] == "never").collect::<Vec<_>>()
     });
     assert_eq!(expiries, [false, true], "the old snapshot stays, and the volume is saved in one that lasts");
     assert_eq!(as_json(&sandbox, "status").await.1, Value::Array(Vec::new()));
+
+    stack.send(r#"{"cluster": "dead"}"#);
+    stack.drain().await;
+    assert!(sandbox.with(|account| account.get(&trunk).is_none()), "a new request has this release's rules");
 }

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{Cleaner, Cluster, Next, may_pass};
 use crate::cli::targets::Target;
 use crate::journal::Origin;
-use crate::journal::entry::{Asking, DeliveryEnd, Fact, Sweep, Via};
+use crate::journal::entry::{Asking, DeliveryEnd, Fact, RULES, Sweep, Via};
 use crate::model::report::{Report, Status};
 use crate::plan::Conclusion;
 
@@ -36,6 +36,7 @@ impl Cleaner<'_> {
             scope: selector.scope,
             dry_run: false,
             keeps: selector.keep.ids().count(),
+            rules: RULES,
             open_until: self.open_until(),
         };
         // The trigger never reads the local journal, so a keep list would do no good there.

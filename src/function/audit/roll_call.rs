@@ -69,7 +69,7 @@ impl Auditor<'_> {
             return Ok(Whereabouts::StillThere);
         }
         let search = Search::Cluster { place, since: cluster.earliest_deletion(seen_at) };
-        match cluster.trace_in(&self.journal.read_for_a_sweep(search).await?.entries, seen_at) {
+        match cluster.trace_in(&self.journal.read(search).await?.whole()?, seen_at) {
             Trace::Event => Ok(Whereabouts::Handled),
             Trace::Overruled => {
                 self.warn(place, None, "is not swept by the audit, since a cancellation or a keep list came first");

@@ -49,7 +49,7 @@ impl Protection {
             Self::Termination => "termination",
             Self::Stop => "stop",
         };
-        let why = format!("has {name} protection ({}): turn it off, or keep the instance", self.attribute());
+        let why = format!("has {name} protection ({}): turn it off", self.attribute());
         Obstacle::new(Severity::Blocked, why)
     }
 }

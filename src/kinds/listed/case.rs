@@ -59,6 +59,7 @@ impl<D> Case<'_, D> {
         let (selector, listed) = (planner.selector, self.listed);
         let names = listed.name.iter().chain(&self.aliases).map(String::as_str).chain([&*listed.id]);
         let grounds = self.evidence.clone().map(Grounds::of_a_controller);
+        self.aliases.iter().for_each(|alias| planner.note_other_name(alias));
         let mut is_waste = !self.is_wanted;
         match judge(selector, &listed.tags, grounds, &names.collect::<Vec<_>>()) {
             Ownership::NotOurs => return None,

@@ -89,7 +89,7 @@ fn add_volume(planner: &mut Planner, listed: &Listed<Ebs>, volume: &Volume, reso
     let marks = listed.marks(planner.selector);
     let was_claimed = was_claimed(listed);
     if volume.goes_with_its_instance && !was_claimed {
-        return;
+        return planner.note_other_name(&listed.id);
     }
     let tag = marks.owned_tag().or_else(|| marks.one_of(&[EBS_DRIVER_TAG, AUTO_MODE_TAG])).filter(|_| was_claimed);
     let claim = claim_of(&listed.tags).map(|claim| format!(", for the claim {claim}")).unwrap_or_default();
@@ -205,8 +205,7 @@ fn backup_among(planner: &Planner, snapshots: &[(&Listed<Ebs>, &str)]) -> (Backu
         Some(ItemState::Stuck(Obstacle::new(Severity::Blocked, why)))
     } else {
         // A snapshot from before the request's time would not count, and another would be taken at each delivery.
-        (known.backups_count_from() > known.now)
-            .then(|| passing("waits for the request's time, which is in the future".into()))
+        (known.requested_at > known.now).then(|| passing("waits for the request's time, which is in the future".into()))
     };
     (Backup::Missing, hindrance)
 }

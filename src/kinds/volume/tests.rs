@@ -86,7 +86,7 @@ fn only_a_complete_and_current_snapshot_of_its_own_saves_it() {
     }
     // A command that takes its clusters from a report dates them by the report, and still takes its own snapshots.
     let mut begun_just_now = asking();
-    begun_just_now.selector.known.began_at = hours(0);
+    begun_just_now.selector.known.trusts_backups_from = hours(0);
     let backup = |started| backup_in(&begun_just_now.plan([detached(), snapshot("snap", "completed", started, 1)]));
     assert_eq!([backup(0), backup(-1)], [Backup::Saved("snap".into()), Backup::Missing]);
 

@@ -84,7 +84,11 @@ pub fn is_being_released(interface: &NetworkInterface, view: &View, cluster: &st
     let description = &interface.description;
     let was_a_balancers = description.starts_with(BALANCER_DESCRIPTION) && view.balancer_behind(interface).is_none();
     // A control plane's interface that is detached has outlived whatever would have deleted it.
-    was_a_balancers || (!interface.available && description.strip_prefix(CONTROL_PLANE_DESCRIPTION) == Some(cluster))
+    was_a_balancers || (!interface.available && is_the_control_planes(interface, cluster))
+}
+
+fn is_the_control_planes(interface: &NetworkInterface, cluster: &str) -> bool {
+    interface.description.strip_prefix(CONTROL_PLANE_DESCRIPTION) == Some(cluster)
 }
 
 fn state_of_group_used_by(planner: &Planner, view: &View, interface: &NetworkInterface) -> ItemState {
@@ -101,10 +105,11 @@ fn state_of_group_used_by(planner: &Planner, view: &View, interface: &NetworkInt
         let why = format!("waits for AWS to release interface {id} ({description})");
         return ItemState::Stuck(Obstacle::new(Severity::Brief, why));
     }
+    if interface.available && is_the_control_planes(interface, &planner.selector.cluster) {
+        let why = format!("is used by interface {id} ({description}), which EKS has left detached: delete it yourself");
+        return ItemState::Stuck(Obstacle::new(Severity::Blocked, why));
+    }
     let why = match (&interface.instance, interface.service()) {
-        (_, Some(_)) if interface.available && interface.description.starts_with(CONTROL_PLANE_DESCRIPTION) => {
-            format!("is used by interface {id} ({description}), which EKS has left detached: delete it yourself")
-        }
         (None, Some(service)) if !interface.available || interface.managed => format!(
             "is used by interface {id} ({description}), which belongs to {service}: change or delete what it serves \
              there, or keep this group"

@@ -10,6 +10,7 @@ use crate::model::claims::{
 use crate::model::{ResourceId, Tags};
 use crate::plan::ClusterSelector;
 use crate::plan::ownership::{Grounds, Marks, Ownership, judge, leftover};
+use crate::request::Scope;
 
 /// How the VPC CNI describes the interfaces that it made. The node's id follows.
 pub const VPC_CNI_DESCRIPTION: &str = "aws-K8S-";
@@ -64,15 +65,18 @@ fn controllers_tag(marks: &Marks, second: &SecondMarks) -> Option<String> {
         marks.one_of(&[CONTROLLER_TAG, CONTROLLER_V1_TAG, FIRST_CONTROLLER_TAG]).filter(|_| is_the_controllers);
     // Karpenter writes Auto Mode's cluster tag too.
     let by_auto_mode = marks.one_of(&[AUTO_MODE_TAG]).filter(|_| has_any(marks.tags, &AUTO_MODE_RESOURCE_TAGS));
-    // The first ALB controller wrote the owned tag, as the cloud provider does.
-    let by_the_owned_tag = marks.owned_tag().filter(|_| second.of_the_cloud_provider || is_of_an_ingress);
-    by_the_controller.or(by_auto_mode).or(by_the_owned_tag)
+    let by_the_cloud_provider = marks.owned_tag().filter(|_| second.of_the_cloud_provider);
+    by_the_controller.or(by_auto_mode).or(by_the_cloud_provider)
 }
 
 /// The grounds for a load balancer, a target group or a security group.
 fn tag_grounds(marks: &Marks, second: &SecondMarks) -> Option<Grounds> {
     if let Some(tag) = controllers_tag(marks, second) {
         return Some(Grounds::of_a_controller(tag));
+    }
+    // The first ALB controller wrote the owned tag, as the cloud provider does.
+    if let Some(tag) = marks.owned_tag().filter(|_| marks.tags.contains_key(INGRESS_NAME_TAG)) {
+        return Some(Grounds { scope_in_0_2: Some(Scope::Owned), ..Grounds::of_a_controller(tag) });
     }
     let anyones_tag = marks.one_of(&[CONTROLLER_TAG, CONTROLLER_V1_TAG]).or(marks.owned_tag());
     anyones_tag.or(marks.cluster_api_tag()).map(Grounds::in_scope_owned)
@@ -167,7 +171,8 @@ fn interface_grounds(
         // The VPC CNI and the VPC resource controller tag their interfaces with the cluster only if told its name.
         let maker = if made_by_vpc_cni { "the VPC CNI" } else { "the VPC resource controller" };
         let group = clusters_group(marks.cluster, groups?)?;
-        Some(Grounds::of_a_controller(format!("made by {maker}, in the cluster's group {}", group.id)))
+        let grounds = Grounds::of_a_controller(format!("made by {maker}, in the cluster's group {}", group.id));
+        Some(Grounds { scope_in_0_2: made_by_vpc_cni.then_some(Scope::Controllers), ..grounds })
     } else {
         None
     }

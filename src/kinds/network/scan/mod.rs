@@ -23,6 +23,7 @@ use super::sweeper::NetworkSweeper;
 use crate::aws::{self, Aws};
 use crate::kinds::family::{Reader, Sighting, Sweeper};
 use crate::model::claims::{names_any_cluster, names_cluster};
+use crate::model::report::Unread;
 use crate::model::{ResourceId, VpcId};
 use crate::plan::freshness::Seen;
 use crate::plan::{ClusterSelector, Plan};
@@ -73,6 +74,10 @@ impl Reader for NetworkReader {
             Ok(self.survey.get_or_init(|| survey).clusters())
         }
         .boxed_local()
+    }
+
+    fn unread_in_survey(&self) -> Vec<Unread> {
+        self.survey.get().map(|survey| survey.unread(self)).unwrap_or_default()
     }
 }
 

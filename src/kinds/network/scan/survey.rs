@@ -12,8 +12,9 @@ use crate::aws;
 use crate::kinds::network::inventory::{ElbResource, Inventory};
 use crate::kinds::network::listing::Listing;
 use crate::model::claims::clusters_named;
+use crate::model::report::Unread;
 use crate::model::{ClusterName, VpcId};
-use crate::plan::Plan;
+use crate::plan::{NOT_FOUND, Plan};
 use crate::share::Batch;
 
 pub struct Survey {
@@ -54,6 +55,16 @@ impl Survey {
         found.into_iter().collect()
     }
 
+    /// The load balancers and target groups whose tags were not found, and which may therefore be any cluster's.
+    pub fn unread(&self, reader: &NetworkReader) -> Vec<Unread> {
+        let not_found = self.listing.elb_resources().iter().filter(|resource| reader.was_not_found(resource));
+        let unread = |resource: &ElbResource| Unread {
+            kind: resource.kind.kind().name().into(),
+            reason: format!("{} {NOT_FOUND}", resource.name),
+        };
+        not_found.map(unread).collect()
+    }
+
     pub fn part_for(&self, reader: &NetworkReader, cluster: &ClusterName) -> Inventory {
         let tagged = self.tagged.get(cluster).into_iter().flatten().collect_vec();
         self.listing.part_for(cluster, &Plan::default(), &tagged, |resource| reader.tags_of(resource))
@@ -68,7 +79,11 @@ pub async fn whole_vpc(batch: &Batch, vpc: &VpcId) -> aws::Result<Inventory> {
         listing.elb_resources().iter().filter(|r| r.kind.is_balancer() && is_in(r, Some(vpc))).collect_vec();
     reader.read_tags(&batch.aws, &balancers, started).await?;
     Ok(Inventory {
-        balancers: balancers.into_iter().filter_map(|balancer| reader.with_tags(balancer)).collect(),
+        // One whose tags are not found is still listed, and so still holds its interfaces.
+        balancers: balancers
+            .into_iter()
+            .map(|balancer| reader.with_tags(balancer).unwrap_or(balancer.clone()))
+            .collect(),
         groups: listing.groups().iter().map(|group| (group.id.clone(), group.clone())).collect(),
         detached_interfaces: listing.detached_interfaces().to_vec(),
         ..Inventory::default()

@@ -76,7 +76,7 @@ fn an_interface_lingers_or_holds_by_whose_it_is() {
         used_by(NetworkInterface { available: false, ..described("Amazon EKS c") }, vec![]),
         "sgr:^Brief sg:Brief"
     );
-    assert_eq!(used_by(described("Amazon EKS c"), vec![]), "sgr:^Held sg:Held");
+    assert_eq!(used_by(described("Amazon EKS c"), vec![]), "sgr:^Blocked sg:Blocked");
     assert_eq!(used_by(described("Amazon EKS c1"), vec![]), "sgr:^Held sg:Held");
     assert_eq!(used_by(described("ELB lb"), vec![elb("lb", "", &[])]), "sgr:^Held sg:Held");
     assert_eq!(used_by(interface("", KEPT, &["sg"]), vec![]), "eni:Kept sgr:^Held sg:Held");
