@@ -26,17 +26,19 @@ not confirmed, 3 the sweep was right but not every assumption was shown to hold,
 PROPOSAL = """This trial is for a scratch account. In account {account}, region {region}, it creates:
 
   a VPC with two private subnets and no gateway
-  6 internal load balancers, 5 target groups, 9 security groups and 2 network interfaces
+  7 internal load balancers, 5 target groups, 9 security groups and 2 network interfaces
   one {node_type} instance, with its disk
+  an Auto Scaling group of size zero, with its launch template
 
-Half of them stand for a deleted cluster's leaks, and half for a live cluster beside it. The
-trial asks for a sweep of each, checks what went, probes our assumptions about AWS, and then
-removes everything, also if it fails or is interrupted. That includes any endpoint and group that
-GuardDuty has put in the new VPC. Only the service-linked role stays that AWS makes for an
-account's first load balancer.
+Most of them stand for a deleted cluster's leaks, or for a live cluster beside it. The trial
+asks for a sweep of each, checks what went, probes our assumptions about AWS, and then removes
+everything, also if it fails or is interrupted. That includes any endpoint and group that
+GuardDuty has put in the new VPC. Only the service-linked roles stay that AWS makes for an
+account's first load balancer and its first Auto Scaling group.
 
-Allow 15 minutes. It costs about $0.20 at us-east-1's prices, since a load balancer is charged
-for each hour begun, and as much again for each further hour if its resources are left.
+Allow 30 minutes, of which up to 15 are a wait for CloudTrail. It costs about $0.20 at
+us-east-1's prices, since a load balancer is charged for each hour begun, and as much again for
+each further hour if its resources are left.
 
 Each resource gets the tag {tag}={id}. If this script is killed, run:
 

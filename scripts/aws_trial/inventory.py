@@ -36,6 +36,11 @@ def _instances(run: Run) -> list[str]:
     return [instance["InstanceId"] for each in reservations for instance in each["Instances"]]
 
 
+def _scaling_groups(run: Run) -> list[str]:
+    listed = run.autoscaling.describe_auto_scaling_groups(Filters=_ours(run))["AutoScalingGroups"]
+    return [group["AutoScalingGroupName"] for group in listed]
+
+
 def _in_ec2(operation: str, list_name: str, id_name: str) -> Callable[[Run], list[str]]:
     def find(run: Run) -> list[str]:
         return [each[id_name] for each in getattr(run.ec2, operation)(Filters=_ours(run))[list_name]]
@@ -106,6 +111,14 @@ _groups = _in_ec2("describe_security_groups", "SecurityGroups", "GroupId")
 
 # In the order of removal. The groups are there twice, since one's rules hold the others.
 KINDS = [
+    Kind(
+        _scaling_groups,
+        lambda run, name: run.autoscaling.delete_auto_scaling_group(AutoScalingGroupName=name),
+    ),
+    Kind(
+        _in_ec2("describe_launch_templates", "LaunchTemplates", "LaunchTemplateId"),
+        lambda run, id: run.ec2.delete_launch_template(LaunchTemplateId=id),
+    ),
     Kind(_instances, lambda run, id: run.ec2.terminate_instances(InstanceIds=[id])),
     Kind(_classic_balancers, lambda run, name: run.elb.delete_load_balancer(LoadBalancerName=name)),
     Kind(

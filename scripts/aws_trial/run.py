@@ -44,6 +44,11 @@ class Run:
         session = boto3.Session(profile_name=profile, region_name=region)
         session.events.register("before-call", lambda **_: self.stop_if_interrupted())
         config = Config(retries={"mode": "standard", "max_attempts": 8})
+        self.autoscaling = session.client("autoscaling", config=config)
+        # Its one caller polls, and must hear soon of a history that cannot be read.
+        self.cloudtrail = session.client(
+            "cloudtrail", config=Config(retries={"mode": "standard", "total_max_attempts": 3})
+        )
         self.ec2 = session.client("ec2", config=config)
         self.elb = session.client("elb", config=config)
         self.elbv2 = session.client("elbv2", config=config)

@@ -30,6 +30,7 @@ class Cluster:
 @dataclass(frozen=True)
 class Scene:
     vpc: str
+    subnets: tuple[str, ...]
     node_group: str
     dead: Cluster
     live: Cluster
@@ -43,7 +44,7 @@ def build(run: Run) -> Scene:
     say("Creating its neighbour, which has the same and a node")
     live = builder.add_cluster("live", node_port=30002)
     builder.add_node(live.name)
-    return Scene(builder.vpc, builder.node_group, dead, live)
+    return Scene(builder.vpc, tuple(builder.subnets), builder.node_group, dead, live)
 
 
 def owned_by(cluster: str) -> dict[str, str]:
@@ -67,7 +68,8 @@ class Builder:
         name = f"trial-{self.run.id}-{role}"
         of_a_service = owned_by(name) | {"kubernetes.io/service-name": "default/web"}
         of_an_ingress = {"elbv2.k8s.aws/cluster": name, "ingress.k8s.aws/resource": "LoadBalancer"}
-        generated_name = f"k8s-trial-{role}-{hashlib.sha256(name.encode()).hexdigest()[:10]}"
+        # The inventory finds a load balancer only if its name has the run's id.
+        generated_name = f"k8s-{self.run.id}-{role}-{hashlib.sha256(name.encode()).hexdigest()[:10]}"
 
         classic_group = self._group(f"k8s-elb-{name}", owned_by(name))
         ingress_group = self._group(f"k8s-{name}", of_an_ingress)

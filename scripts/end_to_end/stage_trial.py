@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import boto3
+
 from .aws import Aws
 from .checks import Failed, expect, expect_in
 from .inventory import take_inventory
@@ -17,6 +19,18 @@ from .stand_ins import moto
 from .workspace import ACCOUNT, ROOT, Workspace
 
 TRIAL = ROOT / "scripts/trial"
+VERDICTS = (
+    "held           one id of a rule",
+    # moto lets a load balancer that is another's target be deleted, which AWS is assumed to refuse.
+    "DID NOT HOLD   a load balancer that is",
+    "held           an Auto Scaling group is listed",
+    # moto deletes a group at once, and has no event history.
+    "COULD NOT TRY  the status of one that is being deleted",
+    "COULD NOT TRY  a lookup by EventName",
+    "COULD NOT TRY  that record has",
+    "COULD NOT TRY  that record's eventTime",
+    "not tried      CloudTrail's record of DeleteCluster",
+)
 
 
 def run(workspace: Workspace) -> None:
@@ -24,16 +38,16 @@ def run(workspace: Workspace) -> None:
         bystanders = Vpc(aws)
         bystanders.add_cluster("bystander")
         _add_guarddutys_parts(aws, bystanders.id)
+        _add_scaling_group(aws, "bystander", run_id="0" * 8)
         before = _everything(aws)
         env = aws.env | {"PATH": f"{workspace.cli.parent}{os.pathsep}{os.environ['PATH']}"}
 
         said = run_command([TRIAL], env=env, exits=2, typed="yes\n").stdout
         expect_in(
-            "it says what it would create and cost", said, ACCOUNT, "6 internal load balancers", "$0.20"
+            "it says what it would create and cost", said, ACCOUNT, "7 internal load balancers", "$0.20"
         )
         expect("without the account's id it creates nothing", _everything(aws), before)
 
-        # moto lets a load balancer that is another's target be deleted, which AWS is assumed to refuse.
         said = run_command([TRIAL], env=env, exits=3, typed=f"{ACCOUNT}\n").stdout
         checks = (
             "ok: the sweep of the live cluster is refused",
@@ -41,8 +55,7 @@ def run(workspace: Workspace) -> None:
             "ok: the other 20",
         )
         expect_in("it sweeps, and checks both clusters", said, *checks)
-        verdicts = ("held           one id of a rule", "DID NOT HOLD   a load balancer that is", "not tried")
-        expect_in("it says which assumptions held", said, *verdicts)
+        expect_in("it says which assumptions held", said, *VERDICTS)
         expect("it leaves the account as it was", _everything(aws), before)
 
         for stop, moment in (
@@ -60,8 +73,31 @@ def run(workspace: Workspace) -> None:
         [id] = re.findall(r"scripts/trial --remove (\w+)", said)
         [vpc] = aws.ec2.describe_vpcs(Filters=[{"Name": "tag:cluster-sweeper/trial", "Values": [id]}])["Vpcs"]
         _add_guarddutys_parts(aws, vpc["VpcId"])
+        _add_scaling_group(aws, f"trial-{id}-live-nodes", run_id=id)
         run_command([TRIAL, "--remove", id], env=env)
         expect("the command that it printed removes them, and GuardDuty's", _everything(aws), before)
+
+
+def _autoscaling(aws: Aws) -> Any:
+    return boto3.client("autoscaling", endpoint_url=aws.url)
+
+
+def _add_scaling_group(aws: Aws, name: str, run_id: str) -> None:
+    """What a run leaves if it is killed during its probes."""
+    tags: list[Any] = [{"Key": "cluster-sweeper/trial", "Value": run_id}]
+    aws.ec2.create_launch_template(
+        LaunchTemplateName=name,
+        LaunchTemplateData={"ImageId": "ami-12345678", "InstanceType": "t3.micro"},
+        TagSpecifications=[{"ResourceType": "launch-template", "Tags": tags}],
+    )
+    _autoscaling(aws).create_auto_scaling_group(
+        AutoScalingGroupName=name,
+        LaunchTemplate={"LaunchTemplateName": name},
+        MinSize=0,
+        MaxSize=0,
+        AvailabilityZones=[f"{aws.ec2.meta.region_name}a"],
+        Tags=tags,
+    )
 
 
 def _add_guarddutys_parts(aws: Aws, vpc: str) -> None:
@@ -103,6 +139,9 @@ def _everything(aws: Aws) -> set[str]:
     """All but the interfaces, which moto keeps after their instance and their VPC have gone."""
     ids = {id for id, resource in take_inventory(aws).items() if resource.kind != "interface"}
     ids |= {subnet["SubnetId"] for subnet in aws.ec2.describe_subnets()["Subnets"]}
+    ids |= {each["LaunchTemplateId"] for each in aws.ec2.describe_launch_templates()["LaunchTemplates"]}
+    groups = _autoscaling(aws).describe_auto_scaling_groups()["AutoScalingGroups"]
+    ids |= {group["AutoScalingGroupName"] for group in groups}
     endpoints = aws.ec2.describe_vpc_endpoints()["VpcEndpoints"]
     ids |= {each["VpcEndpointId"] for each in endpoints if each["State"].lower() != "deleted"}
     return ids | {vpc["VpcId"] for vpc in aws.ec2.describe_vpcs()["Vpcs"]}
