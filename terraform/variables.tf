@@ -109,7 +109,7 @@ variable "eks_scope" {
 }
 
 variable "audit" {
-  description = "Look for orphans daily, and for deletions whose event was lost."
+  description = "Look for orphans daily. With eks_trigger, also catch up on lost events in other accounts and regions."
   type        = bool
   default     = false
   nullable    = false
