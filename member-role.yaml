@@ -138,6 +138,16 @@ Resources:
                 Effect: Allow
                 Action: [eks:DescribeCluster]
                 Resource: !Sub arn:${AWS::Partition}:eks:*:${AWS::AccountId}:cluster/*
+              # A cluster that still has an Auto Scaling group may only be asleep. Its subnets give the group's VPC.
+              - Sid: LookForSleep
+                Effect: Allow
+                Action: [autoscaling:DescribeAutoScalingGroups, ec2:DescribeSubnets]
+                Resource: "*"
+              # Shows who deleted a cluster and who made a load balancer. It cannot be limited to those events.
+              - Sid: ReadEventHistory
+                Effect: Allow
+                Action: [cloudtrail:LookupEvents]
+                Resource: "*"
               # Every kind is looked for, and a dry run may name any, so no read depends on AlsoDelete.
               - Sid: LookForLeftovers
                 Effect: Allow
@@ -173,6 +183,8 @@ Resources:
                 Resource:
                   - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/karpenter/*
                   - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/*_*
+                  # Gardener keeps this one while a cluster hibernates.
+                  - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/shoot-*-nodes
               - Sid: ReadOidcProviders
                 Effect: Allow
                 Action: [iam:GetOpenIDConnectProvider]

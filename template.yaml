@@ -65,8 +65,8 @@ Parameters:
     AllowedValues: [controllers, owned]
   Audit:
     Description: >-
-      Look for orphans in every account and region daily, which changes nothing. With EksTrigger, also sweep
-      an EKS cluster whose deletion sent no event
+      Look for orphans in every account and region daily, which changes nothing. With EksTrigger, also catch
+      up in each of them on deletions that sent no event, as the hourly pass does in the stack's own
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
@@ -389,7 +389,7 @@ Resources:
         HourlyRetry:
           Type: Schedule
           Properties:
-            Description: Sends dead letters that may yet succeed back to the request queue
+            Description: Retries dead letters that may yet succeed, and catches up on deletions that no event told of
             Schedule: rate(1 hour)
             State: !If [IsPaused, DISABLED, ENABLED]
         DailyAudit:
@@ -468,6 +468,16 @@ Resources:
             Effect: Allow
             Action: [eks:DescribeCluster]
             Resource: !Sub arn:${AWS::Partition}:eks:*:${AWS::AccountId}:cluster/*
+          # A cluster that still has an Auto Scaling group may only be asleep. Its subnets give the group's VPC.
+          - Sid: LookForSleep
+            Effect: Allow
+            Action: [autoscaling:DescribeAutoScalingGroups, ec2:DescribeSubnets]
+            Resource: "*"
+          # Shows who deleted a cluster and who made a load balancer. It cannot be limited to those events.
+          - Sid: ReadEventHistory
+            Effect: Allow
+            Action: [cloudtrail:LookupEvents]
+            Resource: "*"
           # Every kind is looked for, and a dry run may name any, so no read depends on AlsoDelete.
           - Sid: LookForLeftovers
             Effect: Allow
@@ -503,6 +513,8 @@ Resources:
             Resource:
               - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/karpenter/*
               - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/*_*
+              # Gardener keeps this one while a cluster hibernates.
+              - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/shoot-*-nodes
           - Sid: ReadOidcProviders
             Effect: Allow
             Action: [iam:GetOpenIDConnectProvider]
@@ -1342,7 +1354,7 @@ Resources:
   FunctionErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: !Sub The function failed to start, crashed or timed out, or the hourly retry or the audit stopped short. See the log group ${LogGroup}.
+      AlarmDescription: !Sub The function failed to start, crashed or timed out, or the hourly retry, catching up or the audit stopped short. See the log group ${LogGroup}.
       Namespace: AWS/Lambda
       MetricName: Errors
       Dimensions:

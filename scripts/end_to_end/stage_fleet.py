@@ -2,6 +2,7 @@
 
 import csv
 import json
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from .aws import Aws
 from .checks import expect, expect_in
 from .cli import Cli
 from .emulator import FUNCTIONS_ACCOUNT, Function, emulated_function
+from .event_history import EventHistory, event_history
 from .function_log import metric_totals
 from .inventory import Inventory, expect_removed, take_inventory
 from .journal_table import TABLE, add_journal_table
@@ -33,7 +35,7 @@ class Account:
 
 
 def run(workspace: Workspace) -> None:
-    with moto(workspace.folder, account=None) as root:
+    with moto(workspace.folder, account=None) as root, event_history(root) as history:
         management = root.in_account(FUNCTIONS_ACCOUNT)
         accounts = [_seed(root, id) for id in _organize(management)]
         cli = Cli(workspace, management)
@@ -56,9 +58,10 @@ def run(workspace: Workspace) -> None:
             "SWEEPER_NOTIFY_TOPIC_ARN": topic,
             "SWEEPER_PROTECTED_CLUSTERS": "*-prod",
         }
+        settings |= history.settings
         with emulated_function(workspace, "delete", requests, dead_letters, settings) as function:
             _first_audit(cli, accounts, replace(function, requests=tasks), inbox)
-            _lose_a_deletion(accounts[1], function, tasks, inbox)
+            _lose_a_deletion(accounts[1], history, function, tasks, inbox)
             _fail_a_request(accounts[2], function, inbox)
 
 
@@ -126,9 +129,14 @@ def _first_audit(cli: Cli, accounts: list[Account], auditor: Function, inbox: Qu
     )
 
 
-def _lose_a_deletion(account: Account, function: Function, tasks: Queue, inbox: Queue) -> None:
+def _lose_a_deletion(
+    account: Account, history: EventHistory, function: Function, tasks: Queue, inbox: Queue
+) -> None:
     before = take_inventory(account.aws)
-    account.aws.eks.delete_cluster(name="live")
+    # A record's time has no fraction of a second, and has to be later than the first audit's.
+    time.sleep(1)
+    deleted = account.aws.eks.delete_cluster(name="live")["cluster"]
+    history.add_deletion(account.id, "live", deleted["resourcesVpcConfig"]["vpcId"])
     _audit(replace(function, requests=tasks))
     expect_in(
         "the next one finds a deletion", _notice(inbox), "with no event", f"live in account {account.id}"

@@ -1,12 +1,12 @@
 """The kinds that go on request: a sweep from a deletion event on moto, beside a live neighbour."""
 
 import json
-from datetime import UTC, datetime
 
 from .aws import Aws
 from .checks import expect, expect_in
 from .cli import Cli
 from .emulator import FUNCTIONS_ACCOUNT, Function, emulated_function
+from .event_history import EventHistory, event_history
 from .function_log import reports
 from .inventory import expect_removed, take_inventory
 from .journal_table import add_journal_table
@@ -14,7 +14,7 @@ from .queues import Queue
 from .remains import add_remains, issuer_of, list_remains
 from .seed import Vpc
 from .stand_ins import moto
-from .workspace import EVENTS, Workspace
+from .workspace import Workspace
 
 KINDS = "instance,volume,dns-record,log-group,oidc-provider,launch-template,instance-profile"
 PENDING = 3
@@ -22,7 +22,7 @@ MAX_DELIVERIES = 6
 
 
 def run(workspace: Workspace) -> None:
-    with moto(workspace.folder, FUNCTIONS_ACCOUNT) as aws:
+    with moto(workspace.folder, FUNCTIONS_ACCOUNT) as aws, event_history(aws) as history:
         vpc = Vpc(aws)
         zone = aws.route53.create_hosted_zone(Name="example.com", CallerReference="1")["HostedZone"]["Id"]
         leaks = vpc.add_cluster("shop")
@@ -40,24 +40,18 @@ def run(workspace: Workspace) -> None:
 
         requests, dead_letters = Queue.create(aws, "requests"), Queue.create(aws, "dead")
         settings = {"SWEEPER_ALSO_DELETE": KINDS, "SWEEPER_DNS_ZONES": zone} | add_journal_table(aws)
+        settings |= history.settings
         with emulated_function(workspace, "delete", requests, dead_letters, settings) as function:
-            report = _sweep(function, vpc)
+            report = _sweep(function, vpc, history)
         expect_in("the deletion event's sweep ends clean", report, '"status": "clean"', *ours.ids)
         expect_removed("the nodes and the network's leaks are gone", aws, before, leaks | ours.of_nodes)
         expect("so is each further kind, and no other", list_remains(aws, zone), remains_before - ours.ids)
         _check_snapshot(aws, ours.volume)
 
 
-def _sweep(function: Function, vpc: Vpc) -> str:
+def _sweep(function: Function, vpc: Vpc, history: EventHistory) -> str:
     """Returns the last report."""
-    [record] = json.loads((EVENTS / "eks-deleted.json").read_text())["Records"]
-    event = json.loads(record["body"])["detail"]
-    event |= {"eventTime": datetime.now(UTC).isoformat(), "recipientAccountId": FUNCTIONS_ACCOUNT}
-    event["responseElements"]["cluster"] |= {
-        "name": "shop",
-        "resourcesVpcConfig": {"vpcId": vpc.id},
-        "identity": {"oidc": {"issuer": issuer_of("shop")}},
-    }
+    event = history.add_deletion(FUNCTIONS_ACCOUNT, "shop", vpc.id, issuer_of("shop"))
     message = function.requests.send(json.dumps(event))
     for _ in range(MAX_DELIVERIES):
         function.deliver(skip_delays=True)

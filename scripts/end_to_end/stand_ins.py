@@ -27,6 +27,7 @@ def ministack(folder: Path, account: Aws) -> Iterator[Aws]:
     """CloudFormation, SQS and Lambda. Its functions inherit this environment, and so sweep `account`."""
     [port] = free_ports(1)
     swept = (
+        "AUTO_SCALING",
         "EC2",
         "EKS",
         "ELASTIC_LOAD_BALANCING",

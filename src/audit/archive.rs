@@ -1,4 +1,4 @@
-//! Where the audit's records are in the journal's table.
+//! Where the records of the audit and of catching up are in the journal's table.
 
 use std::collections::BTreeMap;
 
@@ -7,8 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::findings::LookResult;
-use super::records::{self, Audit, End, Outcome, Start};
-use super::roster::{ROSTER_LIFETIME, Roster};
+use super::records::{self, Audit, CatchUp, End, Outcome, Start, TriggerOff};
 use crate::journal::{Keys, Table, time_key};
 use crate::model::{Location, Obstacle, Severity};
 use crate::time::Clock;
@@ -21,13 +20,14 @@ const RETENTION: SignedDuration = SignedDuration::from_hours(RETENTION_DAYS * 24
 // The partitions. A cluster's starts with its account's digits, so none of these can be one.
 const STARTS: &str = "audit-starts";
 const ENDS: &str = "audit-ends";
+const TRIGGER_OFF: &str = "trigger-off";
 
 fn outcomes_of(audit: Timestamp) -> String {
     format!("audit/{}", time_key(audit))
 }
 
-fn rosters_of(Location { account, region }: &Location) -> String {
-    format!("eks/{account}/{region}")
+fn catch_ups_of(Location { account, region }: &Location) -> String {
+    format!("catch-ups/{account}/{region}")
 }
 
 /// How much of each orphan to read.
@@ -57,12 +57,23 @@ impl Archive {
         self.add(ENDS, &time_key(audit), &End { started_at: audit, ended_at: self.clock.now() }).await
     }
 
-    pub async fn add_roster(&self, location: &Location, roster: &Roster) -> Result<(), Obstacle> {
-        self.add(&rosters_of(location), &time_key(roster.seen_at), roster).await
+    pub async fn add_catch_up(&self, location: &Location, run: &CatchUp) -> Result<(), Obstacle> {
+        self.add(&catch_ups_of(location), &time_key(run.ran_at), run).await
     }
 
-    pub async fn last_roster(&self, location: &Location) -> Result<Option<Roster>, Obstacle> {
-        self.last(&rosters_of(location), Keys::From(&time_key(self.clock.now() - ROSTER_LIFETIME))).await
+    pub async fn last_catch_up(&self, location: &Location) -> Result<Option<CatchUp>, Obstacle> {
+        self.last(&catch_ups_of(location), Keys::From(&time_key(self.clock.now() - RETENTION))).await
+    }
+
+    pub async fn add_trigger_off(&self) -> Result<(), Obstacle> {
+        let seen_at = self.clock.now();
+        self.add(TRIGGER_OFF, &time_key(seen_at), &TriggerOff { seen_at }).await
+    }
+
+    /// When the trigger was last seen to be off, if that was after `since`.
+    pub async fn last_trigger_off(&self, since: Timestamp) -> Result<Option<Timestamp>, Obstacle> {
+        let last = self.last::<TriggerOff>(TRIGGER_OFF, Keys::From(&time_key(since))).await?;
+        Ok(last.map(|off| off.seen_at))
     }
 
     pub async fn has_ended(&self, audit: Timestamp) -> Result<bool, Obstacle> {

@@ -10,8 +10,7 @@ use crate::model::report::Unread;
 use crate::model::text::{clip, counted};
 use crate::model::{AccountId, Location, RegionName, prices};
 
-pub const HIBERNATION_WARNING: &str =
-    "A hibernated cluster, or one scaled to no nodes, looks exactly like a deleted one. Ask its owner first.";
+pub const HIBERNATION_WARNING: &str = "A cluster outside EKS that has no nodes, Auto Scaling group or Gardener profile may still be asleep. Ask its owner first.";
 /// Enough of an error to show the call and the code. The JSON has all of it.
 pub const BRIEF_REASON_BYTES: usize = 200;
 

@@ -6,7 +6,6 @@ pub mod archive;
 pub mod digest;
 pub mod findings;
 pub mod records;
-pub mod roster;
 mod scan;
 pub mod task;
 

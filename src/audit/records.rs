@@ -46,6 +46,22 @@ pub struct End {
     pub ended_at: Timestamp,
 }
 
+/// One run of catching up, in one account and region.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CatchUp {
+    pub ran_at: Timestamp,
+    /// The next run starts with the deletions of this time. The earlier ones have been dealt with, or never will be.
+    pub next_from: Timestamp,
+}
+
+/// The record that a run found the EKS trigger off. Whoever deleted a cluster before then may have expected no sweep.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TriggerOff {
+    pub seen_at: Timestamp,
+}
+
 /// An audit's records, put together.
 pub struct Audit {
     pub start: Start,

@@ -16,13 +16,15 @@ use crate::model::orphan::{Orphan, Remnant};
 use crate::model::report::Unread;
 use crate::model::{ClusterName, Location, Obstacle, Obstacles, ResourceKey, Severity, prices};
 use crate::plan::freshness::Seen;
-use crate::plan::liveness::{Life, Liveness};
+use crate::plan::liveness::{Life, Liveness, why_it_may_be_asleep};
 use crate::plan::{self, ClusterSelector, Item, Known, Plan, Policy};
 use crate::request::Scope;
 use crate::share::{Batch, Proofs};
 
 /// Clusters whose load balancers are checked at once. The pacer, not this, sets the rate.
 const CONCURRENT_CHECKS: usize = 16;
+/// The rest of the time is for the resources.
+const HISTORYS_SHARE_OF_TIME: f64 = 0.33;
 const NEVER_RAN: &str = "no controller made any of it, so it may belong to a cluster that is still being built; \
     only --scope owned takes its groups";
 const UNNAMEABLE: &str = "its tags give a name that no request can, so it has to be removed by hand";
@@ -33,6 +35,8 @@ struct Suspect {
     sweepers: Sweepers,
     plan: Plan,
     has_orphaned_nodes: bool,
+    /// Why it may only be asleep, if it may.
+    sleep: Option<String>,
 }
 
 /// What a region has of the kinds that every sweep removes.
@@ -56,9 +60,16 @@ impl Region {
         selectors(self.sightings.clone(), any_cluster)
     }
 
+    /// Whether CloudTrail shows that the cluster was deleted in the very VPC that `selector` names.
+    pub async fn has_its_deletion(&self, selector: &ClusterSelector) -> bool {
+        let aws = self.batch.aws.within(self.batch.aws.deadline().left().mul_f64(HISTORYS_SHARE_OF_TIME));
+        selector.vpc.is_some() && matches!(self.batch.history.deletion_of(&aws, selector).await, Ok(Some(_)))
+    }
+
     /// Those of `clusters` that have gone, and of which a sweep would remove something.
     pub async fn gone_with_leaks(&self, clusters: Vec<ClusterSelector>) -> Result<Vec<ClusterSelector>, Obstacle> {
         let mut gone = without_the_living(&self.batch, &self.readers, clusters).await?;
+        gone.retain(|each| each.sleep.is_none());
         gone.retain(|each| each.sweepers.plan(&each.selector, &Obstacles::new(), &each.plan).has_work());
         Ok(gone.into_iter().map(|suspect| suspect.selector).collect())
     }
@@ -87,10 +98,22 @@ fn selectors(mut sightings: BTreeSet<Sighting>, any_cluster: &ClusterSelector) -
     sightings.into_iter().map(|(cluster, vpc)| ClusterSelector { cluster, vpc, ..any_cluster.clone() }).collect()
 }
 
-/// What EKS and EC2 say of each cluster, in order.
-pub async fn liveness_of(batch: &Batch, clusters: impl Iterator<Item = &ClusterName>) -> Vec<Seen<Liveness>> {
+/// What AWS says of each cluster, in order. A selector learns of its cluster's deletion where that can matter.
+///
+/// A history that cannot be read in time leaves a cluster looking alive, which is the safe side.
+pub async fn liveness_of(batch: &Batch, selectors: &mut [ClusterSelector]) -> Vec<Seen<Liveness>> {
     let proofs = Proofs::new(batch);
-    join_all(clusters.map(|cluster| proofs.first(&batch.aws, cluster))).await
+    let for_the_history = batch.aws.within(batch.aws.deadline().left().mul_f64(HISTORYS_SHARE_OF_TIME));
+    let look_at = async |selector: &mut ClusterSelector| {
+        let liveness = proofs.first(&batch.aws, &selector.cluster).await;
+        if liveness.value.hinges_on_a_deletion(selector)
+            && let Ok(Some(deletion)) = batch.history.deletion_of(&for_the_history, selector).await
+        {
+            selector.known.learn(deletion.past());
+        }
+        liveness
+    };
+    join_all(selectors.iter_mut().map(look_at)).await
 }
 
 /// `any_cluster` has the keep tags and the zones. The error is the reason why the region could not be read.
@@ -128,19 +151,23 @@ fn waste(plan: &Plan) -> impl Iterator<Item = &plan::Leftover> {
 async fn without_the_living(
     batch: &Batch,
     readers: &Readers,
-    selectors: Vec<ClusterSelector>,
+    mut selectors: Vec<ClusterSelector>,
 ) -> Result<Vec<Suspect>, Obstacle> {
-    let answers = liveness_of(batch, selectors.iter().map(|selector| &selector.cluster)).await;
+    let answers = liveness_of(batch, &mut selectors).await;
     let mut silent = Vec::new();
     for (mut selector, liveness) in selectors.into_iter().zip(answers) {
-        if let Life::Unknown(obstacle) = liveness.value.life(&selector, Reach::Vpc) {
-            return Err(obstacle.clone());
-        }
-        let Some(proof) = liveness.value.prove_gone(&selector) else { continue };
+        let proof = liveness.value.prove_gone(&selector);
+        let sleep = match liveness.value.life(&selector, Reach::Vpc) {
+            Life::Unknown(obstacle) => return Err(obstacle.clone()),
+            Life::Asleep(signs) => Some(format!("it {}", why_it_may_be_asleep(&signs))),
+            _ if proof.is_some() => None,
+            _ => continue,
+        };
+        let has_orphaned_nodes = proof.is_some_and(|proof| proof.has_orphans());
         selector.known.namesake = liveness.value.namesake(&selector);
         let mut sweepers = readers.sweepers(&selector, &batch.aws);
         sweepers.note_proof(&selector, &liveness);
-        silent.push(Suspect { selector, sweepers, plan: Plan::default(), has_orphaned_nodes: proof.has_orphans() });
+        silent.push(Suspect { selector, sweepers, plan: Plan::default(), has_orphaned_nodes, sleep });
     }
     Ok(silent)
 }
@@ -157,8 +184,10 @@ async fn unless_serving(mut suspect: Suspect) -> Result<Option<Suspect>, Obstacl
     Ok(holds.is_empty().then_some(suspect))
 }
 
-fn reason_to_set_apart(Suspect { selector, plan, .. }: &Suspect, policy: &Policy) -> Option<String> {
-    if !ClusterRef::can_name(&selector.cluster) {
+fn reason_to_set_apart(Suspect { selector, plan, sleep, .. }: &Suspect, policy: &Policy) -> Option<String> {
+    if sleep.is_some() {
+        sleep.clone()
+    } else if !ClusterRef::can_name(&selector.cluster) {
         Some(UNNAMEABLE.into())
     } else if let Some(refusal) = policy.objection_to_name(&selector.cluster) {
         Some(refusal.reason)

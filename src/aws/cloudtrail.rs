@@ -1,11 +1,23 @@
 //! CloudTrail's calls.
 
-use aws_sdk_cloudtrail::types::{AdvancedEventSelector, EventSelector, ReadWriteType};
+use aws_sdk_cloudtrail::types::{
+    AdvancedEventSelector, EventSelector, LookupAttribute, LookupAttributeKey, ReadWriteType,
+};
+use aws_smithy_types::DateTime;
+use jiff::Timestamp;
 
-use super::{Aws, Result, client, required};
+use super::{Aws, AwsError, Result, client, required, timestamp};
 use crate::model::RegionName;
-use crate::model::call::{Call, Purpose};
+use crate::model::call::{Bucket, Call, Cause, Purpose};
 
+/// An account has two of these calls a second in each region, and AWS does not raise that.
+pub const LOOKUP_EVENTS: Call = Call {
+    action: "cloudtrail:LookupEvents",
+    purpose: Purpose::Read,
+    bucket: Some(&Bucket::regional("cloudtrail:LookupEvents", 2.0, 2.0)),
+    errors: &[],
+};
+const EVENTS_PER_PAGE: i32 = 50;
 const DESCRIBE_TRAILS: Call = Call::unpaced("cloudtrail:DescribeTrails", Purpose::Read, &[]);
 const GET_TRAIL_STATUS: Call = Call::unpaced("cloudtrail:GetTrailStatus", Purpose::Read, &[]);
 const GET_EVENT_SELECTORS: Call = Call::unpaced("cloudtrail:GetEventSelectors", Purpose::Read, &[]);
@@ -17,7 +29,48 @@ pub struct Trail {
     pub home_region: RegionName,
 }
 
+/// A reading of the event history, which goes from its newest record to its oldest.
+#[derive(Clone)]
+pub struct Lookup {
+    pub event_name: &'static str,
+    pub since: Timestamp,
+    pub until: Timestamp,
+    pub next_token: Option<String>,
+}
+
+pub struct EventPage {
+    /// Each is JSON.
+    pub records: Vec<String>,
+    /// The time of the last of them.
+    pub oldest: Option<Timestamp>,
+    /// What reads the next page. `None` after the last.
+    pub rest: Option<Lookup>,
+}
+
 impl Aws {
+    pub async fn lookup_events(&self, lookup: &Lookup) -> Result<EventPage> {
+        let by_name = LookupAttribute::builder().attribute_key(LookupAttributeKey::EventName);
+        let by_name = by_name.attribute_value(lookup.event_name).build().expect("it has a key and a value");
+        let request = self
+            .cloudtrail()
+            .lookup_events()
+            .lookup_attributes(by_name)
+            .start_time(DateTime::from_secs(lookup.since.as_second()))
+            .end_time(DateTime::from_secs(lookup.until.as_second()))
+            .max_results(EVENTS_PER_PAGE)
+            .set_next_token(lookup.next_token.clone());
+        let page = self.call(&LOOKUP_EVENTS, || request.clone().send()).await?;
+        let events = required(&LOOKUP_EVENTS, page.events)?;
+        let next_token = page.next_token.filter(|token| !token.is_empty());
+        if next_token.is_some() && next_token == lookup.next_token {
+            return Err(AwsError::new(&LOOKUP_EVENTS, Cause::Transient, "repeated a page token"));
+        }
+        Ok(EventPage {
+            oldest: events.iter().filter_map(|event| timestamp(event.event_time)).min(),
+            records: events.into_iter().filter_map(|event| event.cloud_trail_event).collect(),
+            rest: next_token.map(|token| Lookup { next_token: Some(token), ..lookup.clone() }),
+        })
+    }
     fn cloudtrail(&self) -> aws_sdk_cloudtrail::Client {
         client!(self, aws_sdk_cloudtrail, Json)
     }

@@ -1,15 +1,18 @@
-//! What IAM's calls share, and the reads of a role.
+//! What IAM's calls share, and the reads of one role or instance profile.
 
 use aws_sdk_iam::types::Tag;
+use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
 
-use super::{Aws, Result, client, required, unless_gone};
+use super::{Aws, Result, client, required, timestamp, unless_gone};
 use crate::model::Tags;
 use crate::model::call::{Call, Cause, Purpose};
 
 const NO_SUCH_ENTITY: &[(&str, Cause)] = &[("NoSuchEntity", Cause::Gone)];
 const GET_ROLE: Call = Call::iam("iam:GetRole", Purpose::Read, NO_SUCH_ENTITY);
 const GET_ROLE_POLICY: Call = Call::iam("iam:GetRolePolicy", Purpose::Read, NO_SUCH_ENTITY);
+
+pub const GET_INSTANCE_PROFILE: Call = Call::iam("iam:GetInstanceProfile", Purpose::Read, NO_SUCH_ENTITY);
 
 /// Both policies are JSON.
 pub struct Role {
@@ -23,6 +26,14 @@ pub struct Role {
 impl Aws {
     pub fn iam(&self) -> aws_sdk_iam::Client {
         client!(self, aws_sdk_iam, Xml)
+    }
+
+    /// When the instance profile was made. `None` if there is none of that name.
+    pub async fn instance_profile_created(&self, name: &str) -> Result<Option<Timestamp>> {
+        let request = self.iam().get_instance_profile().instance_profile_name(name);
+        let answer = unless_gone(self.call(&GET_INSTANCE_PROFILE, || request.clone().send()).await)?;
+        let created = answer.map(|output| timestamp(output.instance_profile.map(|profile| profile.create_date)));
+        created.map(|created| required(&GET_INSTANCE_PROFILE, created)).transpose()
     }
 
     /// `None` if there is no such role. `name` has no path.

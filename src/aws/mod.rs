@@ -2,6 +2,7 @@
 //!
 //! The calls that concern no kind of resource are here too. SDK types stay in this folder and in each family's `aws`.
 
+pub mod autoscaling;
 mod call;
 mod clients;
 mod cloud;

@@ -1,4 +1,6 @@
-//! The parts of a VPC that are never swept, only explained.
+//! The parts of a VPC that are never swept, only read.
+
+use std::collections::HashMap;
 
 use aws_sdk_ec2::types as sdk;
 
@@ -9,7 +11,7 @@ use crate::model::{ResourceId, Tags, VpcId};
 
 const ENDPOINTS: Call = ec2_read!("ec2:DescribeVpcEndpoints");
 const NAT_GATEWAYS: Call = ec2_read!("ec2:DescribeNatGateways");
-const SUBNETS: Call = ec2_read!("ec2:DescribeSubnets");
+pub const SUBNETS: Call = ec2_read!("ec2:DescribeSubnets");
 const INTERNET_GATEWAYS: Call = ec2_read!("ec2:DescribeInternetGateways");
 
 /// A VPC endpoint or a NAT gateway.
@@ -71,11 +73,12 @@ impl Aws {
         .await
     }
 
-    pub async fn vpc_of_subnet(&self, id: &ResourceId) -> Result<Option<VpcId>> {
-        let filters = filter_sets("subnet-id", &[id]);
-        let mut vpcs =
-            describe!(self, SUBNETS, self.ec2().describe_subnets(), filters, subnets, |subnet| subnet.vpc_id);
-        Ok(vpcs.pop().flatten().map(Into::into))
+    /// The VPC of each of these subnets that exists.
+    pub async fn vpcs_of_subnets(&self, ids: &[&ResourceId]) -> Result<HashMap<ResourceId, VpcId>> {
+        let with_its_vpc = |subnet: sdk::Subnet| Some((subnet.subnet_id?.into(), subnet.vpc_id?.into()));
+        let filters = filter_sets("subnet-id", ids);
+        let found = describe!(self, SUBNETS, self.ec2().describe_subnets(), filters, subnets, with_its_vpc);
+        Ok(found.into_iter().flatten().collect())
     }
 
     pub async fn internet_gateway(&self, id: &ResourceId) -> Result<Option<InternetGateway>> {

@@ -8,14 +8,16 @@ use tokio::time::Instant;
 
 use super::exit::Exit;
 use super::{Console, layout, render};
-use crate::model::report::{Outcome, Report};
+use crate::model::Kind;
+use crate::model::report::{Outcome, Report, Resource as Reported};
 use crate::model::text::counted;
 use crate::sandbox::{DEAD_LETTERS, Resource, Sandbox, Stack};
 
+const WITH_AN_ADOPTED_BALANCER: &str = "shop-staging";
 const WITH_NODES: &str = "batch-jobs";
 const FURTHER_KINDS: &str = "instance,volume";
 const REQUESTS: [(&str, &str); 5] = [
-    ("shop-staging", "was deleted, and left its load balancers behind"),
+    (WITH_AN_ADOPTED_BALANCER, "was deleted, and left load balancers behind; Terraform made one"),
     ("search-dev", "was deleted, and AWS is slow to release its interfaces"),
     ("payments-old", "was deleted, and one load balancer has deletion protection"),
     (WITH_NODES, "was deleted, and its Karpenter nodes and its volume are asked for"),
@@ -55,7 +57,13 @@ pub async fn run(console: &dyn Console, sandbox: &Sandbox, as_json: bool) -> Exi
         for (delivery, report) in
             own.filter_map(|(_, report)| serde_json::from_value::<Report>(report.clone()).ok()).enumerate()
         {
-            let acted_on = report.resources.iter().filter(|r| !matches!(r.outcome, Outcome::Kept | Outcome::Waiting));
+            let is_a_spared_balancer = |r: &Reported| {
+                r.outcome == Outcome::Kept && r.kind == Kind::LoadBalancer && cluster == WITH_AN_ADOPTED_BALANCER
+            };
+            let acted_on = report
+                .resources
+                .iter()
+                .filter(|r| is_a_spared_balancer(r) || !matches!(r.outcome, Outcome::Kept | Outcome::Waiting));
             // A report also has what the earlier deliveries removed.
             let acted_on = acted_on.filter(|r| r.outcome != Outcome::Planned && shown.insert(r.id.clone()));
             render::resources(&acted_on.collect_vec(), false).iter().for_each(|line| console.print(line));

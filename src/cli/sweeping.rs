@@ -9,6 +9,7 @@ use super::targets::Target;
 use crate::model::Location;
 use crate::model::report::{Report, Status};
 use crate::plan::{Conclusion, Finding};
+use crate::share::EventHistory;
 use crate::sweep::{Event, SweepContext, SweepRequest, sweep};
 use crate::time::Deadline;
 
@@ -57,12 +58,14 @@ impl Session<'_> {
             }
         };
         let (positions, requests): (Vec<usize>, Vec<SweepRequest>) = requests.into_iter().unzip();
+        let caches = self.caches.borrow_mut().entry(location.clone()).or_default().clone();
         let context = SweepContext {
             aws,
             location: location.clone(),
             journal: self.local_journal.clone(),
             clock: self.cloud.clock,
-            caches: self.caches.borrow_mut().entry(location.clone()).or_default().clone(),
+            history: EventHistory::new(self.aws_clock, &caches.history),
+            caches,
             policy: &self.policy,
             wait: deadline.left(),
             listener: Box::new(|index, event| listener(positions[index], event)),

@@ -69,7 +69,10 @@ async fn look_for(target: &Target, report: &mut Report, region: &Region) -> Resu
             && (other.cluster != asked.cluster || !asked.covers(other.vpc.as_ref()))
     };
     let candidates = present.into_iter().filter(is_the_same_name_elsewhere).collect();
-    region.gone_with_leaks(candidates).await.map_err(|obstacle| obstacle.why)
+    let meant = region.gone_with_leaks(candidates).await.map_err(|obstacle| obstacle.why)?;
+    // A cluster that was deleted in the very place that was named has simply left nothing there.
+    let is_the_right_place = !meant.is_empty() && region.has_its_deletion(asked).await;
+    Ok(if is_the_right_place { Vec::new() } else { meant })
 }
 
 fn name_and_vpc(selector: &ClusterSelector) -> String {

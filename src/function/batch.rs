@@ -18,6 +18,7 @@ use crate::model::report::{Report, Status};
 use crate::model::{Kind, Location};
 use crate::plan::{Conclusion, Ending, Finding};
 use crate::settle::{Delivery, SweepMark, decide};
+use crate::share::EventHistory;
 use crate::sweep::{Event, SweepContext, conclude_unswept, sweep};
 
 const CONCURRENT_SETTLEMENTS: usize = 64;
@@ -34,7 +35,7 @@ type Conclusions<'a> = LocalBoxStream<'a, (usize, Conclusion)>;
 /// How far a message has come when it is ready to be settled.
 enum Ended<'a> {
     Swept(&'a Location, Box<Conclusion>),
-    Unswept(Status, &'a str),
+    Unswept(Status, String),
 }
 
 /// What became of one delivery.
@@ -51,19 +52,23 @@ impl Visit<'_> {
     pub async fn handle_requests(&self, messages: Vec<Received>) -> Vec<String> {
         let batch: Vec<Incoming> =
             messages.into_iter().map(|message| self.function.read(message, self.caller)).collect();
-        let mut endings = Vec::new();
+        let (mut endings, mut nameless) = (Vec::new(), Vec::new());
         let mut places: BTreeMap<&Location, Vec<Numbered>> = BTreeMap::new();
         for (index, incoming) in batch.iter().enumerate() {
             match &incoming.route {
                 Route::Sweep(location) => places.entry(location).or_default().push((index, incoming)),
                 Route::Settle(status, reason) => {
-                    endings.push(stream::iter([(index, Ended::Unswept(*status, reason))]).boxed_local());
+                    endings.push(stream::iter([(index, Ended::Unswept(*status, reason.clone()))]).boxed_local());
                 }
+                Route::CatchUp(location) => nameless.push((index, incoming, location)),
             }
         }
         for (location, messages) in places {
             endings.push(self.sweep_location(location, messages).flatten_stream().boxed_local());
         }
+        // They take turns, and so do not crowd the history, whose rate limit is very low.
+        let answer = async |(index, incoming, location)| (index, self.answer_nameless(incoming, location).await);
+        endings.push(stream::iter(nameless).then(answer).boxed_local());
         // The queue between the two lets the sweeps go on while settling is slow.
         let (queue, concluded) = unbounded();
         let sweeps = select_all(endings).map(Ok).forward(queue);
@@ -78,6 +83,13 @@ impl Visit<'_> {
         owed.map(|(_, incoming)| incoming.message.id.clone()).collect()
     }
 
+    async fn answer_nameless(&self, incoming: &Incoming, location: &Location) -> Ended<'_> {
+        let caught_up = self.catch_up_for_an_event(location, incoming.requested_at()).await;
+        let (status, reason) =
+            caught_up.unwrap_or_else(|finding| (self.status_of(incoming, &finding.clone().into()), finding.reason));
+        Ended::Unswept(status, reason)
+    }
+
     /// Yields an ending for each of `messages`, even if the account cannot be reached or its sweep panics.
     async fn sweep_location<'a>(
         &'a self,
@@ -86,9 +98,10 @@ impl Visit<'_> {
     ) -> LocalBoxStream<'a, (usize, Ended<'a>)> {
         let conclusions = match self.reach(location).await {
             Ok(aws) => {
-                let (ready, stopped) = self.trace_deletions(&aws, location, messages).await;
-                stream::select(self.conclude_stopped(location, stopped), self.sweep_ready(aws, location, ready))
-                    .boxed_local()
+                let history = self.event_history(location);
+                let (ready, stopped) = self.trace_deletions(&aws, &history, location, messages).await;
+                let swept = self.sweep_ready(aws, history, location, ready);
+                stream::select(self.conclude_stopped(location, stopped), swept).boxed_local()
             }
             Err(finding) => {
                 let stopped = messages.into_iter().map(|message| (message, finding.clone())).collect();
@@ -102,10 +115,12 @@ impl Visit<'_> {
     async fn trace_deletions<'a>(
         &self,
         aws: &Aws,
+        history: &EventHistory,
         location: &Location,
         messages: Vec<Numbered<'a>>,
     ) -> (Vec<Numbered<'a>>, Vec<Stopped<'a>>) {
-        let traces = join_all(messages.iter().map(|(_, incoming)| self.trace_deletion(aws, location, incoming))).await;
+        let trace = |(_, incoming): &Numbered<'a>| self.trace_deletion(aws, history, location, incoming);
+        let traces = join_all(messages.iter().map(trace)).await;
         let (mut ready, mut stopped) = (Vec::new(), Vec::new());
         for (message, trace) in messages.into_iter().zip(traces) {
             match trace {
@@ -116,9 +131,15 @@ impl Visit<'_> {
         (ready, stopped)
     }
 
-    fn sweep_ready<'a>(&'a self, aws: Aws, location: &Location, ready: Vec<Numbered<'a>>) -> Conclusions<'a> {
+    fn sweep_ready<'a>(
+        &'a self,
+        aws: Aws,
+        history: EventHistory,
+        location: &Location,
+        ready: Vec<Numbered<'a>>,
+    ) -> Conclusions<'a> {
         let requests = ready.iter().map(|(_, incoming)| incoming.sweep_request(&self.function.settings)).collect();
-        let conclusions = sweep(self.context(aws, location, ready.clone()), requests);
+        let conclusions = sweep(self.context(aws, history, location, ready.clone()), requests);
         conclusions.map(move |(position, conclusion)| (ready[position].0, conclusion)).boxed_local()
     }
 
@@ -132,7 +153,13 @@ impl Visit<'_> {
         conclusions.boxed_local()
     }
 
-    fn context<'a>(&'a self, aws: Aws, location: &Location, messages: Vec<Numbered<'a>>) -> SweepContext<'a> {
+    fn context<'a>(
+        &'a self,
+        aws: Aws,
+        history: EventHistory,
+        location: &Location,
+        messages: Vec<Numbered<'a>>,
+    ) -> SweepContext<'a> {
         let function = self.function;
         let log_removals = move |position: usize, event: Event| {
             let (_, incoming) = messages[position];
@@ -145,7 +172,8 @@ impl Visit<'_> {
             location: location.clone(),
             journal: self.journal.clone(),
             clock: function.cloud.clock,
-            caches: function.caches.borrow_mut().entry(location.clone()).or_default().clone(),
+            caches: self.caches(location),
+            history,
             policy: &function.settings.policy,
             wait: function.settings.wait,
             listener: Box::new(log_removals),
@@ -161,7 +189,7 @@ impl Visit<'_> {
         let (location, mut conclusion) = match ended {
             Ended::Swept(location, conclusion) => (location, conclusion),
             Ended::Unswept(status, reason) => {
-                return Outcome { report: Report::new(status, reason.into()), faulty: false, removals: Vec::new() };
+                return Outcome { report: Report::new(status, reason), faulty: false, removals: Vec::new() };
             }
         };
         if let Err(failure) = self.record_delivery(incoming, location, &conclusion).await {

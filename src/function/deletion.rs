@@ -1,81 +1,124 @@
-//! Finds out what EKS's own events leave out: the deleted cluster's VPC and its OIDC issuer.
+//! Finds out from AWS which deletion an event tells of.
+//!
+//! Anyone who may send to the queue can write an event, so it is worth no more than a plain request: its VPC narrows
+//! the sweep. That the cluster was on EKS, its issuer, and who deleted it come only from EKS and from CloudTrail.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
 
 use super::Visit;
+use super::catch_up::history_failure;
 use super::incoming::Incoming;
 use crate::aws::Aws;
 use crate::journal::Search;
-use crate::journal::deletion::{Deletion, LONGEST_DELETION, SAME_MOMENT};
 use crate::journal::memory::Memory;
 use crate::model::Location;
 use crate::model::cluster::EksPast;
+use crate::model::event_history::{Deletion, USUAL_DELAY};
 use crate::plan::{Ending, Finding};
 use crate::request::Sign;
+use crate::settle::letter;
+use crate::share::EventHistory;
 
-/// The delivery at which an event stops waiting for its VPC. That is after some five minutes.
-const DELIVERY_THAT_SWEEPS_BY_NAME: u32 = 10;
+/// How far apart a deletion's record and an event of its start can be dated.
+///
+/// EKS takes longer than this to make a cluster, so two deletions of one name cannot start this close together.
+pub const SAME_MOMENT: SignedDuration = SignedDuration::from_mins(5);
+/// How long before one of EKS's own events the deletion can have been asked for.
+const LONGEST_DELETION: SignedDuration = SignedDuration::from_hours(7 * 24);
+/// How long a batch waits for the history. An event that has its VPC can be swept without it.
+const PATIENCE_WITH_A_VPC: Duration = Duration::from_millis(1500);
+const PATIENCE_WITHOUT_A_VPC: Duration = Duration::from_secs(30);
+/// Neither wait takes more than this share of the time that is left.
+const SHARE_OF_TIME: f64 = 0.25;
 
-impl Visit<'_> {
-    /// Notes in `incoming` what is known of its deletion, since a sweep without a VPC could take a namesake's resources.
-    ///
-    /// An error means that the sweep must not start yet. A dry run removes nothing, so it goes on with what is known.
-    pub(super) async fn trace_deletion(
-        &self,
-        aws: &Aws,
-        location: &Location,
-        incoming: &Incoming,
-    ) -> Result<(), Finding> {
-        let mut deletion = Deletion::known_only_by_time(incoming.requested_at());
-        let traced = match incoming.request.eks_deletion.as_ref().map(|deletion| deletion.sign) {
-            Some(Sign::Call | Sign::Audit) | None => return Ok(()),
-            Some(sign) => self.ask_the_journal_and_eks(aws, location, incoming, sign, &mut deletion).await,
-        };
-        incoming.deletion.get_or_init(|| deletion);
-        if incoming.is_dry_run(&self.function.settings) {
-            return Ok(());
-        }
-        traced?;
-        if incoming.vpc().is_none() && self.may_yet_learn_the_vpc(incoming) {
-            let reason = "the event names no VPC, and waits for another event of this deletion that does".into();
-            return Err(Finding { ending: Ending::Waiting, reason });
-        }
-        Ok(())
-    }
+/// What AWS has shown of an event's deletion.
+#[derive(Default)]
+pub struct Trace {
+    /// What EKS showed while it was deleting the cluster, to this delivery or an earlier one.
+    seen: Option<EksPast>,
+    pub record: Option<Deletion>,
+    /// The history lacks the record, and may only be late.
+    pub awaits_its_record: bool,
+}
 
-    async fn ask_the_journal_and_eks(
-        &self,
-        aws: &Aws,
-        location: &Location,
-        incoming: &Incoming,
-        sign: Sign,
-        deletion: &mut Deletion,
-    ) -> Result<(), Finding> {
-        let dated = incoming.requested_at();
-        if let Some(journal) = &self.journal {
-            let (place, since) = (location.of(&incoming.request.cluster), dated - LONGEST_DELETION - SAME_MOMENT);
-            let mut memory = Memory::default();
-            memory.extend(journal.read(Search::Cluster { place: &place, since }).await?.whole()?);
-            *deletion = match sign {
-                Sign::DeletionSucceeded => Deletion::that_ended_at(dated, &memory),
-                Sign::DeletionStarted | Sign::Call | Sign::Audit => Deletion::that_started_at(dated, &memory),
-            };
-        }
-        if deletion.past.vpc.is_none() {
-            deletion.learn(past_while_deleting(aws, incoming).await?.unwrap_or_default());
-        }
-        Ok(())
-    }
-
-    /// Events come in any order, and all at once after a pause, so the one with the VPC may not be recorded yet.
-    fn may_yet_learn_the_vpc(&self, incoming: &Incoming) -> bool {
-        let last_delivery = DELIVERY_THAT_SWEEPS_BY_NAME.min(self.function.settings.max_receives);
-        self.journal.is_some() && incoming.message.receives < last_delivery
+impl Trace {
+    pub fn past(&self) -> Option<EksPast> {
+        self.record.as_ref().map(Deletion::past).or(self.seen.clone())
     }
 }
 
-/// What EKS shows of the event's cluster. `None` if it has gone, or if a newer one has its name.
-async fn past_while_deleting(aws: &Aws, incoming: &Incoming) -> Result<Option<EksPast>, Finding> {
-    let answer = aws.eks_cluster(&incoming.request.cluster).await;
-    let cluster = answer.map_err(|error| Finding::of(&error.obstacle(), "the cluster's VPC could not be read:"))?;
-    let being_deleted = cluster.filter(|eks| eks.is_deleting() && eks.created <= Some(incoming.requested_at()));
-    Ok(being_deleted.map(|eks| eks.past()))
+impl Visit<'_> {
+    /// Notes in `incoming` what is known of its deletion, if it is an event. An error means that the sweep must not
+    /// start yet: by its name alone, it could take a namesake's resources.
+    pub(super) async fn trace_deletion(
+        &self,
+        aws: &Aws,
+        history: &EventHistory,
+        location: &Location,
+        incoming: &Incoming,
+    ) -> Result<(), Finding> {
+        let Some(sign) = incoming.request.eks_deletion else { return Ok(()) };
+        let seen = match incoming.request.vpc_id {
+            Some(_) => None,
+            None => self.seen_in_eks(aws, location, incoming).await?,
+        };
+        let vpc = incoming.request.vpc_id.clone().or_else(|| seen.as_ref()?.vpc.clone());
+        let issuer = seen.as_ref().and_then(|past| past.oidc_issuer.as_ref());
+        let is_the_same_cluster = |record: &Deletion| {
+            let has_another_issuer = issuer.zip(record.oidc_issuer.as_ref()).is_some_and(|(ours, its)| ours != its);
+            (vpc.is_none() || record.vpc == vpc) && !has_another_issuer
+        };
+
+        let patience = if vpc.is_some() { PATIENCE_WITH_A_VPC } else { PATIENCE_WITHOUT_A_VPC };
+        let aws = aws.within(patience.min(aws.deadline().left().mul_f64(SHARE_OF_TIME)));
+        let (cluster, dated) = (&incoming.request.cluster, incoming.requested_at());
+        let span = span_of_its_record(sign, dated, vpc.is_some());
+        let found = history.newest_deletion(&aws, cluster, span, is_the_same_cluster).await;
+
+        let is_recent = self.function.cloud.clock.now().duration_since(dated) < USUAL_DELAY;
+        let awaits_its_record = is_recent && matches!(found, Ok(None));
+        let record = found.clone().unwrap_or_default().filter(|record| record.vpc.is_some());
+        incoming.trace.get_or_init(|| Trace { seen, record, awaits_its_record });
+        if incoming.vpc().is_some() {
+            return Ok(());
+        }
+        found.map_err(|error| history_failure(&error))?;
+        let reason = "the event names no VPC, and neither EKS nor CloudTrail's event history gives it yet".into();
+        Err(Finding { ending: Ending::Waiting, reason })
+    }
+
+    /// What EKS shows of the event's cluster, or showed to an earlier delivery.
+    async fn seen_in_eks(
+        &self,
+        aws: &Aws,
+        location: &Location,
+        incoming: &Incoming,
+    ) -> Result<Option<EksPast>, Finding> {
+        let dated = incoming.requested_at();
+        if let Some(journal) = &self.journal {
+            let place = location.of(&incoming.request.cluster);
+            let search = Search::Cluster { place: &place, since: dated.min(incoming.message.sent) - SAME_MOMENT };
+            let mut memory = Memory::default();
+            memory.extend(journal.read(search).await?.entries);
+            if let Some(past) = memory.eks_past(letter::sweep_id(&incoming.message)).find(|past| past.vpc.is_some()) {
+                return Ok(Some(past));
+            }
+        }
+        let answer = aws.eks_cluster(&incoming.request.cluster).await;
+        let cluster = answer.map_err(|error| Finding::of(&error.obstacle(), "the cluster's VPC could not be read:"))?;
+        Ok(cluster.filter(|eks| eks.is_deleting() && eks.created <= Some(dated)).map(|eks| eks.past()))
+    }
+}
+
+/// An event that has its VPC and marks the deletion's start looks only at its own moment. If its record is late, it
+/// then takes neither the caller nor the cancellation of an earlier namesake.
+fn span_of_its_record(sign: Sign, dated: Timestamp, has_its_vpc: bool) -> RangeInclusive<Timestamp> {
+    match sign {
+        Sign::DeletionStarted if !has_its_vpc => dated - LONGEST_DELETION..=dated + SAME_MOMENT,
+        Sign::DeletionStarted | Sign::Call | Sign::CaughtUp => dated - SAME_MOMENT..=dated + SAME_MOMENT,
+        Sign::DeletionSucceeded => dated - LONGEST_DELETION..=dated,
+    }
 }

@@ -1,19 +1,32 @@
-//! The hourly retry of dead letters.
+//! The hourly pass: the retry of dead letters, and catching up in the stack's own account and region.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
-use futures::future::join_all;
+use futures::future::{join, join_all};
 
 use super::log::{Level, Subject};
 use super::{Function, Visit};
+use crate::model::Location;
 use crate::settle::letter::Letter;
 use crate::settle::pass::Pass;
 
 impl Visit<'_> {
-    /// Returns how many letters went back. It fails if any that was due did not, so that the error alarm goes off.
-    pub(super) async fn retry_dead_letters(&self) -> Result<usize, String> {
+    /// Returns how many letters went back. It fails if any work was left undone, so that the error alarm goes off.
+    pub(super) async fn hourly_pass(&self) -> Result<usize, String> {
+        let Function { cloud, region, log, .. } = self.function;
+        let home = Location { account: self.caller.account.clone(), region: region.clone() };
+        let aws = cloud.own_account(region, &self.time.work);
+        let (moved, caught_up) = join(self.retry_dead_letters(), self.catch_up(&aws, &home)).await;
+        log.catch_up_metrics(caught_up.queued.len(), cloud.take_usage());
+        match caught_up.failure {
+            Some(failure) if moved.is_ok() => Err(format!("catching up stopped short: {}", failure.reason)),
+            _ => moved,
+        }
+    }
+
+    async fn retry_dead_letters(&self) -> Result<usize, String> {
         let Function { cloud, settings, region, log, .. } = self.function;
         let (time, started) = (self.time, cloud.clock.now());
         if settings.retry_for.is_zero() {

@@ -4,10 +4,11 @@ use std::cell::OnceCell;
 use std::panic::catch_unwind;
 
 use super::Function;
+use super::deletion::Trace;
 use super::log::Subject;
 use crate::aws::Caller;
-use crate::journal::deletion::Deletion;
 use crate::model::cluster::EksPast;
+use crate::model::event_history::Deletion;
 use crate::model::extras::Extras;
 use crate::model::message::Received;
 use crate::model::report::{Report, Status};
@@ -24,12 +25,14 @@ pub struct Incoming {
     pub request: Request,
     warnings: Vec<String>,
     pub route: Route,
-    /// For one of EKS's own events, set just before its sweep.
-    pub deletion: OnceCell<Deletion>,
+    /// For an event of a cluster's deletion, set just before its sweep.
+    pub trace: OnceCell<Trace>,
 }
 
 pub enum Route {
     Sweep(Location),
+    /// For an event of a deletion that names no cluster.
+    CatchUp(Location),
     Settle(Status, String),
 }
 
@@ -48,14 +51,17 @@ impl Incoming {
 
     /// The VPC that the request names, or else that of the deletion that it tells of.
     pub fn vpc(&self) -> Option<VpcId> {
-        self.request.vpc_id.clone().or_else(|| self.deletion.get()?.past.vpc.clone())
+        self.request.vpc_id.clone().or_else(|| self.eks_past()?.vpc)
     }
 
-    /// What an event shows of the cluster on EKS. With a name alone it shows nothing: a namesake may never have been there.
+    /// What AWS has shown of the cluster that an event tells of.
     pub fn eks_past(&self) -> Option<EksPast> {
-        let in_event = self.request.eks_deletion.as_ref()?.oidc_issuer.clone();
-        let oidc_issuer = in_event.or_else(|| self.deletion.get()?.past.oidc_issuer.clone());
-        Some(EksPast { vpc: self.vpc(), oidc_issuer }).filter(|past| *past != EksPast::default())
+        self.trace.get()?.past()
+    }
+
+    /// CloudTrail's record of the deletion that an event tells of.
+    pub fn record(&self) -> Option<&Deletion> {
+        self.trace.get()?.record.as_ref()
     }
 
     pub fn sweep_request(&self, settings: &Settings) -> SweepRequest {
@@ -72,6 +78,7 @@ impl Incoming {
             extras: Extras { also_delete, ..settings.extras.clone() },
             known: Known {
                 on_eks: self.eks_past(),
+                awaits_its_record: self.trace.get().is_some_and(|trace| trace.awaits_its_record),
                 sent_at: self.message.sent,
                 trusts_backups_from: self.how_and_when_asked().1,
                 ..Known::default()
@@ -113,14 +120,24 @@ impl Function {
         };
         let (request, warnings, route) = match reading {
             Ok(Reading::Request { mut request, warnings }) => {
-                let account = request.account.get_or_insert_with(|| caller.account.clone()).clone();
-                let region = request.region.get_or_insert_with(|| self.region.clone()).clone();
-                (request, warnings, Route::Sweep(Location { account, region }))
+                let route = Route::Sweep(self.locate(&mut request, caller));
+                (request, warnings, route)
+            }
+            Ok(Reading::NamelessEksDeletion(mut request)) => {
+                let route = Route::CatchUp(self.locate(&mut request, caller));
+                (request, Vec::new(), route)
             }
             Ok(Reading::Ignored { reason }) => unread(Default::default(), Status::Ignored, reason),
             Ok(Reading::Invalid { reason, sender }) => unread(sender, Status::Invalid, reason),
             Err(_) => unread(Default::default(), Status::Waiting, "reading the body panicked".into()),
         };
-        Incoming { message, request, warnings, route, deletion: OnceCell::new() }
+        Incoming { message, request, warnings, route, trace: OnceCell::new() }
+    }
+
+    /// Gives the request our own account and region where it names none.
+    fn locate(&self, request: &mut Request, caller: &Caller) -> Location {
+        let account = request.account.get_or_insert_with(|| caller.account.clone()).clone();
+        let region = request.region.get_or_insert_with(|| self.region.clone()).clone();
+        Location { account, region }
     }
 }

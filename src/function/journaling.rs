@@ -52,9 +52,8 @@ impl Incoming {
         let (via, asked_at) = self.how_and_when_asked();
         // A retry's sender is the function itself, or whoever ran `dlq retry`.
         let sender = clipped(&message.sender_id).filter(|_| via != Via::Retry);
-        let deleted_by = request.eks_deletion.as_ref().and_then(|deletion| clipped(&deletion.deleted_by));
         Some(Origin {
-            sweep: Sweep { id: letter::sweep_id(message).into(), requested_by: deleted_by.or(sender) },
+            sweep: Sweep { id: letter::sweep_id(message).into(), requested_by: sender },
             asking: Asking {
                 via,
                 message_id: Some(message.id.clone()),
@@ -73,23 +72,21 @@ impl Incoming {
             not_before: if via == Via::Retry { self.requested_at().min(asked_at) } else { message.sent },
             keep: request.keep.clone(),
             is_the_triggers: request.eks_deletion.is_some(),
-            eks: self.eks_past().map(|past| Fact::Eks { vpc_id: past.vpc, oidc_issuer: clipped(&past.oidc_issuer) }),
+            eks: self.eks_past(),
+            deleted_by: self.record().and_then(|record| clipped(&record.by)),
         })
     }
 
     pub(super) fn how_and_when_asked(&self) -> (Via, Timestamp) {
         let message = &self.message;
-        // All the events of one deletion count from the first, so that one cancellation ends them all.
-        let first_event_at = self.deletion.get().map_or(Timestamp::MAX, |deletion| deletion.asked_at);
-        let deleted_at = self.requested_at().min(first_event_at);
-        match (letter::first_failed_at(message), self.request.eks_deletion.as_ref().map(|deletion| deletion.sign)) {
-            (Some(failed_at), Some(Sign::Audit) | None) => {
-                (Via::Retry, letter::asked_at(message).unwrap_or(failed_at).min(message.sent))
-            }
+        // All the events of one deletion count from its record, so that one cancellation ends them all.
+        let deleted_at = self.requested_at().min(self.record().map_or(Timestamp::MAX, |record| record.at));
+        match (letter::first_failed_at(message), self.request.eks_deletion) {
+            (Some(failed_at), None) => (Via::Retry, letter::asked_at(message).unwrap_or(failed_at).min(message.sent)),
             (Some(_), Some(_)) => (Via::Retry, deleted_at),
-            (None, Some(Sign::Audit)) => (Via::Audit, message.sent),
+            (None, Some(Sign::CaughtUp)) => (Via::Audit, deleted_at),
             (None, Some(Sign::DeletionSucceeded)) => (Via::EksCompletion, deleted_at),
-            (None, Some(_)) => (Via::EksEvent, deleted_at),
+            (None, Some(Sign::Call | Sign::DeletionStarted)) => (Via::EksEvent, deleted_at),
             (None, None) => (Via::Message, message.sent),
         }
     }

@@ -102,6 +102,10 @@ impl Log {
         self.metrics(Subject::default(), vec![("FirstFailures", json!(first_failures))], None, usage);
     }
 
+    pub fn catch_up_metrics(&self, lost_deletions: usize, usage: Usage) {
+        self.metrics(Subject::default(), vec![("LostDeletions", json!(lost_deletions))], None, usage);
+    }
+
     /// For work that has no figures but its calls.
     pub fn usage_metrics(&self, usage: Usage) {
         self.metrics(Subject::default(), Vec::new(), None, usage);

@@ -2,6 +2,7 @@
 
 mod audit;
 mod batch;
+mod catch_up;
 mod deletion;
 mod hourly;
 mod incoming;
@@ -27,6 +28,7 @@ use crate::model::message::Received;
 use crate::model::{Location, RegionName};
 use crate::settings::Settings;
 use crate::settle::settler::Settler;
+use crate::share::EventHistory;
 use crate::time::Deadline;
 use audit::Auditor;
 use log::{Level, Log, Subject};
@@ -64,6 +66,14 @@ struct Visit<'a> {
 }
 
 impl Visit<'_> {
+    fn caches(&self, location: &Location) -> Caches {
+        self.function.caches.borrow_mut().entry(location.clone()).or_default().clone()
+    }
+
+    fn event_history(&self, location: &Location) -> EventHistory {
+        EventHistory::new(self.function.cloud.clock, &self.caches(location).history)
+    }
+
     fn settler(&self) -> Settler<'_> {
         let Function { cloud, settings, region, .. } = self.function;
         Settler { cloud, settings, account: &self.caller.account, region, deadline: &self.time.settling }
@@ -111,7 +121,7 @@ impl Function {
         let deadlines = Deadlines::within(invocation.time);
         match scheduled_task(&event) {
             Some(RETRY_DEAD_LETTERS) => {
-                let moved = self.visit(invocation, &deadlines).await?.retry_dead_letters().await?;
+                let moved = self.visit(invocation, &deadlines).await?.hourly_pass().await?;
                 Ok(json!({ "retried": moved }))
             }
             Some(AUDIT) => {

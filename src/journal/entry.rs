@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::cluster::Place;
+use crate::model::cluster::{EksPast, Place};
 use crate::model::portrait::{Fate, Portrait};
 use crate::model::report::Status;
 use crate::model::rule::Rule;
@@ -52,10 +52,13 @@ pub struct Entry {
 pub enum Fact {
     /// A message or a command asked for the sweep. Each hourly retry is a new message.
     Request(Asking),
-    /// The cluster was on EKS, which cannot be read once it has gone.
+    /// AWS has shown that the cluster was on EKS.
     Eks {
         vpc_id: Option<VpcId>,
         oidc_issuer: Option<String>,
+        /// Set if it was CloudTrail's record of the deletion that showed it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        deleted_at: Option<Timestamp>,
     },
     /// A scan in the sweep's first hour saw these resources, which have no creation time.
     Scan {
@@ -90,6 +93,12 @@ pub enum Fact {
     /// A type that a later release added.
     #[serde(other)]
     Unknown,
+}
+
+impl From<EksPast> for Fact {
+    fn from(EksPast { vpc, oidc_issuer, deleted_at }: EksPast) -> Self {
+        Self::Eks { vpc_id: vpc, oidc_issuer, deleted_at }
+    }
 }
 
 /// How a sweep was asked for.
@@ -128,7 +137,7 @@ pub enum Via {
     EksEvent,
     /// EKS's own event that a deletion has succeeded.
     EksCompletion,
-    /// The audit, in place of an event that was lost.
+    /// Catching up, in place of an event that was lost.
     Audit,
     /// A dead letter that was sent back.
     Retry,

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::entry::{Asking, ChangeResult, Entry, Fact};
+use super::entry::{Asking, ChangeResult, Entry, Fact, Via};
 use crate::model::cluster::EksPast;
 use crate::model::portrait::{Fate, Portrait};
-use crate::model::{Kind, ResourceId};
+use crate::model::{Kind, ResourceId, VpcId};
 use crate::plan::{Past, Plan, TEARDOWN};
 
 /// A resource's latest portrait, and what came of the changes to it.
@@ -61,10 +61,10 @@ impl Memory {
         self.about(sweep).any(|entry| entry.fact == *fact)
     }
 
-    /// Who asked first.
+    /// Who asked. The last word counts, since CloudTrail's may have come after the first delivery.
     pub fn requested_by(&self, sweep: &str) -> Option<String> {
         let mentions = self.0.values().flat_map(|entry| &entry.sweeps).filter(|known| known.id == sweep);
-        mentions.filter_map(|known| known.requested_by.clone()).next()
+        mentions.filter_map(|known| known.requested_by.clone()).next_back()
     }
 
     /// Who cancelled the sweep, and when. `asked_at` is what its latest message says.
@@ -139,19 +139,23 @@ impl Memory {
     /// What the sweep's entries say of its cluster on EKS.
     pub fn eks_past<'a>(&'a self, sweep: &'a str) -> impl Iterator<Item = EksPast> {
         self.about(sweep).filter_map(|entry| match &entry.fact {
-            Fact::Eks { vpc_id, oidc_issuer } => {
-                Some(EksPast { vpc: vpc_id.clone(), oidc_issuer: oidc_issuer.clone() })
+            Fact::Eks { vpc_id, oidc_issuer, deleted_at } => {
+                Some(EksPast { vpc: vpc_id.clone(), oidc_issuer: oidc_issuer.clone(), deleted_at: *deleted_at })
             }
             _ => None,
         })
     }
 
-    /// Each request, with what its sweep learned of the cluster on EKS.
-    pub fn requests_with_eks_past(&self) -> impl Iterator<Item = (&Asking, EksPast)> {
-        self.0.values().filter_map(|entry| {
-            let Fact::Request(asking) = &entry.fact else { return None };
-            let mut pasts = entry.sweeps.iter().flat_map(|sweep| self.eks_past(&sweep.id));
-            Some((asking, pasts.find(|past| past.vpc.is_some()).unwrap_or_default()))
+    /// Whether the trigger has started a sweep in this VPC that counts as asked for at `since` or later.
+    pub fn has_a_triggers_sweep(&self, vpc: &VpcId, since: Timestamp) -> bool {
+        self.0.values().any(|entry| {
+            let Fact::Request(asking) = &entry.fact else { return false };
+            // An event that named no VPC may have learned it after its request was recorded.
+            let learned = entry.sweeps.iter().flat_map(|sweep| self.eks_past(&sweep.id)).map(|past| past.vpc);
+            let mut vpcs = learned.chain([asking.vpc_id.clone()]).flatten();
+            matches!(asking.via, Via::EksEvent | Via::EksCompletion | Via::Audit)
+                && asking.asked_at >= since
+                && vpcs.any(|own| own == *vpc)
         })
     }
 

@@ -1,6 +1,5 @@
 //! The journal: an append-only record of who asked for each sweep, what it changed, and how each delivery ended.
 
-pub mod deletion;
 #[cfg(feature = "aws")]
 mod documents;
 pub mod entry;

@@ -90,7 +90,7 @@ fn describe(id: &str, entries: &[&Entry], cancellations: Option<&Memory>) -> Ope
         id: id.into(),
         place: entries[0].place.clone(),
         vpc_id: first_asking.and_then(|asking| asking.vpc_id.clone()),
-        requested_by: mentions.filter_map(|sweep| sweep.requested_by.clone()).next(),
+        requested_by: mentions.filter_map(|sweep| sweep.requested_by.clone()).next_back(),
         since,
         deliveries: ends.len(),
         status: ends.last().map(|end| end.status),

@@ -30,8 +30,10 @@ pub struct Origin {
     pub asking: Asking,
     /// The sweep has no entry from before this.
     pub not_before: Timestamp,
-    /// A `Fact::Eks`, if the request itself shows that the cluster was on EKS.
-    pub eks: Option<Fact>,
+    /// For an event, what AWS has shown of its cluster.
+    pub eks: Option<EksPast>,
+    /// For an event, who CloudTrail says deleted its cluster. It replaces the sender as the one who asked.
+    pub deleted_by: Option<String>,
     /// The request's own keep list.
     pub keep: Vec<String>,
     /// A cluster's deletion started the sweep, and so nobody has given it a keep list.
@@ -61,12 +63,13 @@ impl<'a> Recorder<'a> {
         let mut news = Vec::new();
         for origin in self.origins.values_mut() {
             let sweep = &mut origin.sweep;
-            sweep.requested_by = self.memory.requested_by(&sweep.id).or(sweep.requested_by.take());
+            let recorded = self.memory.requested_by(&sweep.id);
+            sweep.requested_by = origin.deleted_by.clone().or(recorded).or(sweep.requested_by.take());
             if !self.memory.has_request(&sweep.id, &origin.asking) {
                 news.push((sweep.clone(), Fact::Request(origin.asking.clone())));
             }
-            if let Some(eks) = origin.eks.as_ref().filter(|eks| !self.memory.has_fact(&sweep.id, eks)) {
-                news.push((sweep.clone(), eks.clone()));
+            if let Some(eks) = origin.eks.clone().map(Fact::from).filter(|eks| !self.memory.has_fact(&sweep.id, eks)) {
+                news.push((sweep.clone(), eks));
             }
         }
         let writes = news.into_iter().map(|(sweep, fact)| self.journal.record(&self.place, vec![sweep], fact));

@@ -107,16 +107,6 @@ impl<'a> Journal<'a> {
     }
 }
 
-impl Found {
-    /// The entries, for a reader to whom any of them may matter.
-    pub fn whole(self) -> Result<Vec<Entry>, Finding> {
-        match self.unreadable.first() {
-            Some(entry) => Err(unread(&Obstacle::new(Severity::Blocked, &entry.description))),
-            None => Ok(self.entries),
-        }
-    }
-}
-
 fn unread(obstacle: &Obstacle) -> Finding {
     Finding::of(obstacle, "the journal could not be read:")
 }

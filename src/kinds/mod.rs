@@ -46,17 +46,18 @@ impl Kind {
     }
 }
 
-/// What the families keep of one account and region from one invocation to the next.
+/// What is kept of one account and region from one invocation to the next.
 #[cfg(feature = "aws")]
 #[derive(Clone, Default)]
 pub struct Caches {
     network: Rc<network::scan::TagCache>,
+    pub history: crate::share::HistoryCache,
 }
 
 #[cfg(feature = "aws")]
 impl Caches {
     pub fn is_worth_keeping(&self, now: jiff::Timestamp) -> bool {
-        self.network.is_worth_keeping(now)
+        self.network.is_worth_keeping(now) || self.history.is_worth_keeping(now)
     }
 }
 

@@ -1,4 +1,4 @@
-//! A cluster's signs of life: its control plane in EKS, and its nodes.
+//! A cluster's signs of life: its control plane in EKS, its nodes, and what would bring its nodes back.
 
 use std::fmt;
 
@@ -55,15 +55,27 @@ impl EksCluster {
 
     /// What a sweep must remember of the cluster, for when EKS no longer shows it.
     pub fn past(&self) -> EksPast {
-        EksPast { vpc: self.vpc.clone(), oidc_issuer: self.oidc_issuer.clone() }
+        EksPast { vpc: self.vpc.clone(), oidc_issuer: self.oidc_issuer.clone(), deleted_at: None }
     }
 }
 
-/// What is known of a cluster that was on EKS, and cannot be read once it has gone.
+/// What AWS itself has shown of a cluster that was on EKS. No message's claim is ever among it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct EksPast {
     pub vpc: Option<VpcId>,
     pub oidc_issuer: Option<String>,
+    /// The time of CloudTrail's record, if that is all that shows the deletion. It may be an earlier namesake's.
+    pub deleted_at: Option<Timestamp>,
+}
+
+/// What stays in place while a cluster has no nodes, and would be deleted with the cluster.
+#[derive(Clone, Debug)]
+pub struct SignOfSleep {
+    /// Such as `Auto Scaling group nodes-a`.
+    pub label: String,
+    /// `None` if it is in none, or in none that still exists.
+    pub vpc: Option<VpcId>,
+    pub created: Option<Timestamp>,
 }
 
 /// One cluster, in one account and region.

@@ -3,6 +3,7 @@
 pub mod call;
 pub mod claims;
 pub mod cluster;
+pub mod event_history;
 pub mod extras;
 pub mod ids;
 pub mod kind;

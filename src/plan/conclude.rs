@@ -183,7 +183,9 @@ impl Plan {
             };
         }
         let pending = self.items().filter(|item| item.is_pending());
-        let findings = self.obstacles(Severity::Fault).into_iter().chain(self.doubts()).collect();
+        let undecided = self.stuck().filter(|(item, _)| self.undecided.contains(&item.key()));
+        let undecided = undecided.map(|(item, obstacle)| Finding::of(obstacle, &item.label()));
+        let findings = self.obstacles(Severity::Fault).into_iter().chain(self.doubts()).chain(undecided).collect();
         combine(findings).unwrap_or_else(|| self.summary("would remove", pending))
     }
 

@@ -133,7 +133,7 @@ mod tests {
     fn justify(read_at: u64, found_at: u64, proved_at: u64, now: u64) -> Result<u64, Stale> {
         let start = Instant::now();
         let at = |seconds| start + Duration::from_secs(seconds);
-        let silence = Liveness { eks: Ok(None), instances: Ok(Vec::new()) };
+        let silence = Liveness { eks: Ok(None), instances: Ok(Vec::new()), signs_of_sleep: Ok(Vec::new()) };
         let gone = silence.prove_gone(&ClusterSelector::default()).unwrap();
         let item = Item::new(Kind::all().next().unwrap(), &"id".into(), String::new(), ItemState::Ready);
         let evidence = Evidence { read_at: at(read_at), found_at: at(found_at) };
@@ -176,7 +176,11 @@ mod tests {
             (Some(&orphaned), Kind::Instance, Ok(1)),
             (Some(&orphaned), Kind::LoadBalancer, Err(Stale::NodesRemain)),
         ] {
-            let liveness = Liveness { eks: Ok(None), instances: Ok(Vec::from_iter(instance.cloned())) };
+            let liveness = Liveness {
+                eks: Ok(None),
+                instances: Ok(Vec::from_iter(instance.cloned())),
+                signs_of_sleep: Ok(Vec::new()),
+            };
             let now = Instant::now();
             let proof = Seen { value: liveness.prove_gone(&selector).unwrap(), at: now };
             let item = Item::new(kind, &"id".into(), String::new(), ItemState::Ready);

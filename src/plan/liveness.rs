@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::ownership::{Grounds, Marks, judge};
 use super::{ClusterSelector, Ending, Finding};
 use crate::model::claims::{EKS_TAG, names_cluster};
-use crate::model::cluster::{EksCluster, EksPast, Instance, SCALING_GROUP_TAG};
+use crate::model::cluster::{EksCluster, EksPast, Instance, SCALING_GROUP_TAG, SignOfSleep};
 use crate::model::kind::Reach;
 use crate::model::names::could_be_eks;
 use crate::model::text::few;
@@ -17,6 +17,7 @@ use crate::model::{Obstacle, VpcId};
 pub struct Liveness {
     pub eks: Result<Option<EksCluster>, Obstacle>,
     pub instances: Result<Vec<Instance>, Obstacle>,
+    pub signs_of_sleep: Result<Vec<SignOfSleep>, Obstacle>,
 }
 
 /// The proof that a cluster has gone. Only `Liveness::prove_gone` makes one.
@@ -44,6 +45,8 @@ pub enum Life<'a> {
     Unknown(&'a Obstacle),
     /// The instances that are not even shutting down.
     HasNodes(Vec<&'a Instance>),
+    /// It has no nodes, but still has what would bring them back.
+    Asleep(Vec<&'a SignOfSleep>),
     NodesShuttingDown(Vec<&'a Instance>),
     Gone,
 }
@@ -52,11 +55,12 @@ impl Liveness {
     /// Looks as far as `reach`: a namesake beyond it does not count.
     pub fn life(&self, selector: &ClusterSelector, reach: Reach) -> Life<'_> {
         let counts = |vpc: &Option<VpcId>| selector.could_be_confused_with_one_in(vpc.as_ref(), reach);
-        let instances = match (&self.eks, &self.instances) {
-            (Ok(Some(eks)), _) if counts(&eks.vpc) => return Life::InEks(eks),
-            (Err(obstacle), _) | (_, Err(obstacle)) => return Life::Unknown(obstacle),
-            (_, Ok(instances)) => instances,
+        let instances = match (&self.eks, &self.instances, &self.signs_of_sleep) {
+            (Ok(Some(eks)), ..) if counts(&eks.vpc) => return Life::InEks(eks),
+            (Err(obstacle), ..) | (_, Err(obstacle), _) | (.., Err(obstacle)) => return Life::Unknown(obstacle),
+            (_, Ok(instances), _) => instances,
         };
+        let signs_of_sleep = self.signs_of_sleep_within(selector, reach);
         let (leaving, staying): (Vec<_>, Vec<_>) = instances
             .iter()
             .filter(|node| {
@@ -65,11 +69,44 @@ impl Liveness {
             .partition(|node| node.state == "shutting-down");
         if !staying.is_empty() {
             Life::HasNodes(staying)
+        } else if !signs_of_sleep.is_empty() {
+            Life::Asleep(signs_of_sleep)
         } else if !leaving.is_empty() {
             Life::NodesShuttingDown(leaving)
         } else {
             Life::Gone
         }
+    }
+
+    /// Leaves out what the cluster's known deletion on EKS shows to be a leak itself.
+    fn signs_of_sleep_within(&self, selector: &ClusterSelector, reach: Reach) -> Vec<&SignOfSleep> {
+        let on_eks = self.eks_past(selector);
+        let is_a_leak = |sign: &SignOfSleep| {
+            let is_the_deleted_ones = |past: &EksPast| past.speaks_for(sign.vpc.as_ref(), sign.created);
+            on_eks.as_ref().is_some_and(is_the_deleted_ones)
+                && selector.could_be_confused_with_one_in(sign.vpc.as_ref(), Reach::Vpc)
+                && sign.created.is_some_and(|created| !selector.is_too_new(created))
+        };
+        let signs = self.signs_of_sleep.iter().flatten();
+        signs
+            .filter(|sign| selector.could_be_confused_with_one_in(sign.vpc.as_ref(), reach) && !is_a_leak(sign))
+            .collect()
+    }
+
+    /// Whether a record of the cluster's deletion on EKS could show that it has gone.
+    pub fn hinges_on_a_deletion(&self, selector: &ClusterSelector) -> bool {
+        let is_in_doubt = match self.life(selector, Reach::Vpc) {
+            Life::Asleep(_) => true,
+            Life::HasNodes(nodes) => nodes.iter().all(|node| node.is_karpenters()) && self.orphans(selector).is_none(),
+            Life::InEks(_) | Life::Unknown(_) | Life::NodesShuttingDown(_) | Life::Gone => false,
+        };
+        // No record shows more than what the sweep has seen for itself.
+        let has_seen_it = self.eks_past(selector).is_some_and(|past| past.deleted_at.is_none());
+        is_in_doubt && !has_seen_it && could_be_eks(&selector.cluster)
+    }
+
+    fn eks_past(&self, selector: &ClusterSelector) -> Option<EksPast> {
+        selector.known.on_eks.clone().or_else(|| self.eks_past_in_tags(selector))
     }
 
     /// What the tag that only EKS can write shows, if one of the cluster's nodes has it.
@@ -78,7 +115,7 @@ impl Liveness {
         let mut tagged = nodes.filter(|node| node.tags.get(EKS_TAG).is_some_and(|name| *name == *selector.cluster));
         // While EKS has a cluster of that name, the tag may be that one's.
         let node = tagged.find(|node| node.vpc.is_some()).filter(|_| matches!(self.eks, Ok(None)))?;
-        Some(EksPast { vpc: node.vpc.clone(), oidc_issuer: None })
+        Some(EksPast { vpc: node.vpc.clone(), ..EksPast::default() })
     }
 
     /// The cluster's nodes, if they are all Karpenter's and their control plane is known to have gone.
@@ -86,12 +123,13 @@ impl Liveness {
     /// That EKS has no such cluster shows nothing by itself, since Karpenter also runs on clusters that EKS never had.
     pub fn orphans(&self, selector: &ClusterSelector) -> Option<Vec<&Instance>> {
         let (Ok(None), Life::HasNodes(nodes)) = (&self.eks, self.life(selector, Reach::Vpc)) else { return None };
-        let on_eks = selector.known.on_eks.clone().or_else(|| self.eks_past_in_tags(selector))?;
+        let on_eks = self.eks_past(selector).filter(|_| self.signs_of_sleep_within(selector, Reach::Vpc).is_empty())?;
         let is_orphaned = |node: &&Instance| {
             let grounds =
                 Marks { tags: &node.tags, cluster: &selector.cluster }.cluster_key_tag().map(Grounds::of_a_controller);
             node.is_karpenters()
-                && (on_eks.vpc.is_none() || on_eks.vpc == node.vpc)
+                && node.vpc.is_some()
+                && on_eks.speaks_for(node.vpc.as_ref(), node.launched)
                 && judge(selector, &node.tags, grounds, &[&node.id]).is_delete()
                 && node.launched.is_some_and(|launched| !selector.is_too_new(launched))
         };
@@ -104,6 +142,9 @@ impl Liveness {
         let place = |vpc: &Option<VpcId>| vpc.as_deref().unwrap_or_default().to_owned();
         if let Some(eks) = self.eks.iter().flatten().find(|eks| is_elsewhere(&eks.vpc)) {
             return Some(format!("EKS has a cluster {} in {}", selector.cluster, place(&eks.vpc)));
+        }
+        if let Some(sign) = self.signs_of_sleep.iter().flatten().find(|sign| is_elsewhere(&sign.vpc)) {
+            return Some(format!("{} in {} has its tag", sign.label, place(&sign.vpc)));
         }
         let mut nodes = self.instances.iter().flatten().filter(|node| names_cluster(&node.tags, &selector.cluster));
         let node = nodes.find(|node| node.state != "terminated" && is_elsewhere(&node.vpc))?;
@@ -136,6 +177,7 @@ impl Liveness {
             Life::HasNodes(nodes) => {
                 (Ending::NodesRemain, format!("{name} still has instances: {}; {}", listed(&nodes), how_to_end(&nodes)))
             }
+            Life::Asleep(signs) => (Ending::NodesRemain, format!("{name} {}", why_it_may_be_asleep(&signs))),
             Life::NodesShuttingDown(nodes) => {
                 (Ending::Waiting, format!("{name} still has instances: {}", listed(&nodes)))
             }
@@ -146,6 +188,12 @@ impl Liveness {
 
 fn listed(nodes: &[&Instance]) -> String {
     few(nodes.iter().map(|node| format!("{} ({})", node.id, node.state)), ", ")
+}
+
+/// It follows the cluster's name.
+pub fn why_it_may_be_asleep(signs: &[&SignOfSleep]) -> String {
+    let signs = few(signs.iter().map(|sign| &sign.label), ", ");
+    format!("may only be asleep, since it still has {signs}; if the cluster has gone for good, delete that first")
 }
 
 /// What ends the nodes for good. An Auto Scaling group replaces those that are only terminated.

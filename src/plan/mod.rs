@@ -41,6 +41,8 @@ pub struct Plan {
     dns_names_in_use: BTreeSet<String>,
     /// The label of each resource that may be the cluster's, that is listed, and that AWS says does not exist.
     not_found: BTreeMap<ResourceKey, String>,
+    /// The items that may yet turn out to stay. A forecast cannot count on their passing.
+    undecided: BTreeSet<ResourceKey>,
     /// What else a keep list can name: other names of the items, and the disks that would go with their nodes.
     other_names: BTreeSet<String>,
     is_limited_to_a_vpc: bool,

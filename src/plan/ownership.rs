@@ -7,8 +7,7 @@ use crate::request::Scope;
 
 pub const STACK_TAG: &str = "aws:cloudformation:stack-id";
 
-const ONLY_IN_SCOPE_OWNED: &str =
-    r#"nothing shows that a controller made it, so it goes only with --scope owned or "scope": "owned""#;
+const USUAL_DOUBT: &str = "nothing shows that a controller made it";
 
 #[derive(Debug, PartialEq)]
 pub enum Ownership {
@@ -44,17 +43,25 @@ pub struct Grounds {
     /// The narrowest scope that accepts it.
     pub scope: Scope,
     pub by_controller: bool,
+    /// Why only scope `owned` accepts it, if there is more to say than usual.
+    pub doubt: Option<String>,
     /// The narrowest scope in which version 0.2 accepted it. `None` if that version never did.
     pub scope_in_0_2: Option<Scope>,
 }
 
 impl Grounds {
     pub fn of_a_controller(evidence: String) -> Self {
-        Self { evidence, scope: Scope::Controllers, by_controller: true, scope_in_0_2: Some(Scope::Controllers) }
+        Self {
+            evidence,
+            scope: Scope::Controllers,
+            by_controller: true,
+            doubt: None,
+            scope_in_0_2: Some(Scope::Controllers),
+        }
     }
 
     pub fn in_scope_owned(evidence: String) -> Self {
-        Self { evidence, scope: Scope::Owned, by_controller: false, scope_in_0_2: Some(Scope::Owned) }
+        Self { evidence, scope: Scope::Owned, by_controller: false, doubt: None, scope_in_0_2: Some(Scope::Owned) }
     }
 }
 
@@ -102,7 +109,7 @@ pub fn judge(selector: &ClusterSelector, tags: &Tags, grounds: Option<Grounds>, 
     if let Some(evidence) = marks.shared_tag() {
         return Ownership::Keep { evidence, why: "the cluster used it but does not own it".into() };
     }
-    let Some(Grounds { evidence, scope, by_controller, scope_in_0_2 }) = grounds else {
+    let Some(Grounds { evidence, scope, by_controller, doubt, scope_in_0_2 }) = grounds else {
         return leftover(
             &marks,
             "that tag alone does not show that the cluster made it: if it did, delete it yourself",
@@ -115,7 +122,8 @@ pub fn judge(selector: &ClusterSelector, tags: &Tags, grounds: Option<Grounds>, 
     } else if tags.contains_key(STACK_TAG) {
         "a CloudFormation stack manages it".into()
     } else if !selector.scope.includes(scope) {
-        ONLY_IN_SCOPE_OWNED.into()
+        let doubt = doubt.as_deref().unwrap_or(USUAL_DOUBT);
+        format!(r#"{doubt}, so it goes only with --scope owned or "scope": "owned""#)
     } else if selector.known.began_in_0_2 && !scope_in_0_2.is_some_and(|scope| selector.scope.includes(scope)) {
         "this sweep began in version 0.2, which would have left it: a new request removes it".into()
     } else {

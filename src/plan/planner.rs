@@ -114,6 +114,12 @@ impl Planner<'_> {
         item.created.is_none() && self.selector.seen_in_time.as_ref().is_some_and(|seen| !seen.contains(&item.id))
     }
 
+    /// Adds an item that is stuck until it is known whether it is to go at all.
+    pub fn add_undecided(&mut self, item: Item) {
+        self.plan.undecided.insert(item.key());
+        self.add(item);
+    }
+
     pub fn add_leftover(&mut self, leftover: Leftover) {
         self.plan.leftovers.insert(leftover.kind.key(&leftover.id), leftover);
     }

@@ -6,8 +6,10 @@ use jiff::Timestamp;
 
 use super::{KeepList, KeepTags, TEARDOWN};
 use crate::model::cluster::EksPast;
+use crate::model::event_history::Deletion;
 use crate::model::extras::Extras;
 use crate::model::kind::Reach;
+use crate::model::names::could_be_eks;
 use crate::model::{ClusterName, Kind, Obstacles, ResourceId, ResourceKey, VpcId};
 use crate::request::Scope;
 
@@ -43,6 +45,8 @@ pub struct Known {
     pub began_in_0_2: bool,
     /// Set if the cluster is known to have been on EKS.
     pub on_eks: Option<EksPast>,
+    /// An event tells of a deletion so recent that its record may have yet to reach the event history.
+    pub awaits_its_record: bool,
     /// A sign that a cluster of the same name lives elsewhere in the region, once one has been seen.
     pub namesake: Option<String>,
 }
@@ -62,14 +66,34 @@ impl Known {
     pub fn add(&mut self, other: Self) {
         self.sent_at = self.sent_at.max(other.sent_at);
         self.trusts_backups_from = self.trusts_backups_from.max(other.trusts_backups_from);
+        self.awaits_its_record |= other.awaits_its_record;
         other.on_eks.into_iter().for_each(|past| self.learn(past));
     }
 
-    /// Adds to what is known of the cluster on EKS, and takes nothing back.
+    /// Adds to what is known of the cluster on EKS. News of another VPC is of a namesake, and changes nothing.
     pub fn learn(&mut self, news: EksPast) {
-        let known = self.on_eks.take().unwrap_or_default();
-        self.on_eks =
-            Some(EksPast { vpc: known.vpc.or(news.vpc), oidc_issuer: known.oidc_issuer.or(news.oidc_issuer) });
+        let Some(known) = self.on_eks.take() else {
+            self.on_eks = Some(news);
+            return;
+        };
+        let is_of_a_namesake = known.vpc.is_some() && news.vpc.is_some() && known.vpc != news.vpc;
+        self.on_eks = Some(if is_of_a_namesake { known } else { combined(known, news) });
+    }
+}
+
+/// What a sweep has seen for itself goes before any record, and a later record before an earlier one.
+fn combined(one: EksPast, other: EksPast) -> EksPast {
+    let recency = |past: &EksPast| past.deleted_at.unwrap_or(Timestamp::MAX);
+    let (first, second) = if recency(&other) > recency(&one) { (other, one) } else { (one, other) };
+    EksPast { vpc: first.vpc.or(second.vpc), oidc_issuer: first.oidc_issuer.or(second.oidc_issuer), ..first }
+}
+
+impl EksPast {
+    /// Whether something that is in `vpc`, and was made at `created`, can have been this very cluster's.
+    pub fn speaks_for(&self, vpc: Option<&VpcId>, created: Option<Timestamp>) -> bool {
+        let is_in_its_vpc = self.vpc.is_none() || vpc.is_none() || self.vpc.as_ref() == vpc;
+        let is_as_old = |deleted_at| created.is_some_and(|created| created.duration_since(deleted_at) <= TEARDOWN);
+        is_in_its_vpc && self.deleted_at.is_none_or(is_as_old)
     }
 }
 
@@ -88,6 +112,20 @@ impl ClusterSelector {
     /// Whether something was made so long after the request that it may be a successor's.
     pub fn is_too_new(&self, created: Timestamp) -> bool {
         created.duration_since(self.known.requested_at) > TEARDOWN
+    }
+
+    /// Whether the OIDC provider is asked for, and cannot be found for want of the cluster's issuer.
+    pub fn lacks_the_issuer(&self) -> bool {
+        let is_known = self.known.on_eks.as_ref().is_some_and(|past| past.oidc_issuer.is_some());
+        self.may_remove(Kind::OidcProvider) && could_be_eks(&self.cluster) && !is_known
+    }
+
+    /// Whether a record of the cluster's deletion can be of the cluster that is swept.
+    pub fn may_be_told_of_by(&self, deletion: &Deletion) -> bool {
+        let known_vpc = self.known.on_eks.as_ref().and_then(|past| past.vpc.as_ref());
+        deletion.vpc.is_some()
+            && self.covers(deletion.vpc.as_ref())
+            && known_vpc.is_none_or(|vpc| Some(vpc) == deletion.vpc.as_ref())
     }
 
     pub fn covers(&self, vpc: Option<&VpcId>) -> bool {

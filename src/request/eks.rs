@@ -1,12 +1,12 @@
-//! The events that tell of an EKS cluster's deletion: CloudTrail's record, EKS's own events, and the audit's.
+//! The events that tell of an EKS cluster's deletion: CloudTrail's record, EKS's own events, and ours.
 
-use jiff::Timestamp;
 use serde_json::json;
 
 use super::envelope::{Content, Envelope};
 use super::fields::{self, Field};
 use super::object::Object;
-use crate::model::cluster::{EksPast, Place};
+use crate::model::Location;
+use crate::model::event_history::Deletion;
 use crate::model::names::{self, ClusterRef};
 use crate::model::text::quoted;
 
@@ -17,38 +17,26 @@ const DELETION_SUCCEEDED: &str = "EKS Cluster Deletion Succeeded";
 const AUDIT_SOURCE: &str = "cluster-sweeper.audit";
 const FOUND_DELETED: &str = "EKS Cluster Found Deleted";
 
-/// What an event says beyond the request that it makes.
-#[derive(Clone, Debug, PartialEq)]
-pub struct EksDeletion {
-    pub sign: Sign,
-    /// The ARN in CloudTrail's `userIdentity`.
-    pub deleted_by: Option<String>,
-    pub oidc_issuer: Option<String>,
-}
-
-/// What showed that the cluster was deleted.
+/// What sort of event says that the cluster was deleted. Anyone who may send to the queue can write any of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sign {
     /// CloudTrail's record of `DeleteCluster`.
     Call,
     DeletionStarted,
     DeletionSucceeded,
-    /// The audit saw the cluster in EKS, and a later one did not.
-    Audit,
+    /// Our own, for a deletion that CloudTrail's event history has and the journal lacks.
+    CaughtUp,
 }
 
-/// The event that the audit sends in place of one that was lost.
-///
-/// It is dated when the cluster was last seen, so that what was created since is taken for a successor's.
-pub fn audits_event(place: &Place, past: &EksPast, last_seen_at: Timestamp) -> String {
-    let detail = json!({ "clusterName": place.cluster, "vpcId": past.vpc, "oidcIssuer": past.oidc_issuer });
+/// The event that catching up sends in place of one that was lost. It is dated by the deletion's record.
+pub fn caught_up_event(location: &Location, deletion: &Deletion) -> String {
     let event = json!({
         "source": AUDIT_SOURCE,
         "detail-type": FOUND_DELETED,
-        "account": place.account,
-        "region": place.region,
-        "time": last_seen_at,
-        "detail": detail,
+        "account": location.account,
+        "region": location.region,
+        "time": deletion.at,
+        "detail": { "clusterName": deletion.cluster, "vpcId": deletion.vpc },
     });
     event.to_string()
 }
@@ -67,23 +55,17 @@ pub fn read_cloudtrail_record(event: &Object) -> Result<Content, String> {
         return Ok(Content::Ignored(format!("the DeleteCluster call failed with {}", quoted(&code))));
     }
     let read = || {
-        let missing = "the event names no cluster";
-        let cluster = event.object("responseElements")?.ok_or(missing)?.object("cluster")?.ok_or(missing)?;
+        let cluster = event.object("responseElements")?.map(|answer| answer.object("cluster")).transpose()?.flatten();
+        let Some(cluster) = cluster else { return Ok(Content::NamelessEksDeletion) };
+        let Some(name) = cluster.text("name")? else { return Ok(Content::NamelessEksDeletion) };
         let vpc = cluster.object("resourcesVpcConfig")?.map(|config| config.text("vpcId")).transpose()?.flatten();
-        Ok(Content::EksDeletion {
-            cluster: names::cluster(&cluster.text("name")?.ok_or(missing)?)?,
-            vpc_id: vpc.as_deref().map(names::vpc).transpose()?,
-            details: EksDeletion {
-                sign: Sign::Call,
-                deleted_by: text_within(event, &["userIdentity"], "arn"),
-                oidc_issuer: text_within(&cluster, &["identity", "oidc"], "issuer"),
-            },
-        })
+        let vpc_id = vpc.as_deref().map(names::vpc).transpose()?;
+        Ok(Content::EksDeletion { cluster: names::cluster(&name)?, vpc_id, sign: Sign::Call })
     };
     read().map_err(|why: String| format!("responseElements: {why}"))
 }
 
-/// Reads an EventBridge event of EKS's own, or the audit's. `None` for any other.
+/// Reads an EventBridge event of EKS's own, or of ours. `None` for any other.
 ///
 /// An ARN in the event adds its account and region to `envelope`.
 pub fn read_lifecycle_event(event: &Object, envelope: &mut Envelope) -> Result<Option<Content>, String> {
@@ -99,16 +81,17 @@ pub fn read_lifecycle_event(event: &Object, envelope: &mut Envelope) -> Result<O
         CLOUDTRAILS_RECORD => return Ok(None),
         DELETION_STARTED => Sign::DeletionStarted,
         DELETION_SUCCEEDED => Sign::DeletionSucceeded,
-        FOUND_DELETED => Sign::Audit,
+        FOUND_DELETED => Sign::CaughtUp,
         _ => return Ok(Some(Content::Ignored(format!("{} is no EKS cluster's deletion", quoted(&detail_type))))),
     };
     let detail = detail?.unwrap_or(Object(Vec::new()));
     reject_request_fields(&detail)?;
 
-    let cluster = match cluster_in_resources(event)? {
-        Some(cluster) => cluster,
+    let named = match cluster_in_resources(event)? {
         None => cluster_in_detail(&detail)?,
+        in_resources => in_resources,
     };
+    let Some(cluster) = named else { return Ok(Some(Content::NamelessEksDeletion)) };
     let as_text = |name: Option<&str>| name.map(str::to_owned);
     envelope.account = names::agreed(as_text(cluster.account.as_deref()), envelope.account.take(), "account")?;
     envelope.region = names::agreed(as_text(cluster.region.as_deref()), envelope.region.take(), "region")?;
@@ -117,18 +100,21 @@ pub fn read_lifecycle_event(event: &Object, envelope: &mut Envelope) -> Result<O
         .text("vpcId")?
         .or(detail.text("vpc")?)
         .or_else(|| text_within(&detail, &["resourcesVpcConfig"], "vpcId"));
-    let oidc_issuer = text_within(&detail, &[], "oidcIssuer").filter(|_| sign == Sign::Audit);
-    Ok(Some(Content::EksDeletion {
-        cluster: cluster.name,
-        vpc_id: vpc.as_deref().map(names::vpc).transpose()?,
-        details: EksDeletion { sign, deleted_by: None, oidc_issuer },
-    }))
+    let vpc_id = vpc.as_deref().map(names::vpc).transpose()?;
+    Ok(Some(Content::EksDeletion { cluster: cluster.name, vpc_id, sign }))
 }
 
 /// Dropping a `dryRun` or a `keep` that someone added to a sample event would delete what they meant to spare.
 fn reject_request_fields(detail: &Object) -> Result<(), String> {
-    let only_in_requests =
-        [Field::DryRun, Field::Keep, Field::Scope, Field::AlsoDelete, Field::ReplyTo, Field::TaskToken];
+    let only_in_requests = [
+        Field::DryRun,
+        Field::Keep,
+        Field::StrictKeep,
+        Field::Scope,
+        Field::AlsoDelete,
+        Field::ReplyTo,
+        Field::TaskToken,
+    ];
     let is_misplaced = |key: &&String| fields::meant_by(key).is_some_and(|field| only_in_requests.contains(&field));
     match detail.0.iter().map(|(key, _)| key).find(is_misplaced) {
         Some(key) => Err(format!("{} is in an EKS event, where it would have no effect", quoted(key))),
@@ -148,13 +134,13 @@ fn cluster_in_resources(event: &Object) -> Result<Option<ClusterRef>, String> {
 }
 
 /// These are the names that EKS's API has for a cluster. They have not been compared with a real event's `detail`.
-fn cluster_in_detail(detail: &Object) -> Result<ClusterRef, String> {
+fn cluster_in_detail(detail: &Object) -> Result<Option<ClusterRef>, String> {
     for field in ["clusterArn", "arn", "clusterName", "name"] {
         if let Some(text) = detail.text(field)? {
-            return ClusterRef::parse(&text).map_err(|why| format!("detail: {why}"));
+            return ClusterRef::parse(&text).map(Some).map_err(|why| format!("detail: {why}"));
         }
     }
-    Err("the event names no cluster, in resources or in detail".into())
+    Ok(None)
 }
 
 /// The text of a field in nested objects. No request depends on it, so one that cannot be read counts as absent.

@@ -1,6 +1,6 @@
 //! Takes off SNS, EventBridge and string encodings, and recognises EKS's events and our own reports.
 
-use super::eks::{self, EksDeletion};
+use super::eks::{self, Sign};
 use super::fields;
 use super::object::{Object, fold};
 use crate::model::status::Status;
@@ -22,8 +22,10 @@ pub enum Content {
     EksDeletion {
         cluster: ClusterName,
         vpc_id: Option<VpcId>,
-        details: EksDeletion,
+        sign: Sign,
     },
+    /// An event of a cluster's deletion in which we find no name.
+    NamelessEksDeletion,
     Ignored(String),
     /// `layers` are the objects that could be read, the outermost first. One of them may say who waits for an answer.
     Rejected {

@@ -17,7 +17,7 @@ use crate::model::extras::AlsoDelete;
 use crate::model::names::{self, ClusterRef, QueueUrl};
 use crate::model::text::quoted;
 use crate::model::{AccountId, ClusterName, RegionName, VpcId};
-pub use eks::{EksDeletion, Sign, audits_event};
+pub use eks::{Sign, caught_up_event};
 use envelope::{Content, Envelope};
 use fields::{Field, Fields};
 
@@ -96,7 +96,7 @@ pub struct Request {
     pub sender: Sender,
     /// Set if the message was an event that tells of an EKS cluster's deletion.
     #[serde(skip)]
-    pub eks_deletion: Option<Box<EksDeletion>>,
+    pub eks_deletion: Option<Sign>,
 }
 
 /// Who is waiting for the report.
@@ -123,6 +123,8 @@ pub enum Reading {
         request: Request,
         warnings: Vec<String>,
     },
+    /// An event says that some EKS cluster was deleted. The request has only its account, its region and its time.
+    NamelessEksDeletion(Request),
     Ignored {
         reason: String,
     },
@@ -154,10 +156,16 @@ pub fn read(body: &str, around: &ParseContext) -> Reading {
             let sender = senders.find(|sender| sender.reply_to.is_some() || sender.task_token.is_some());
             return Reading::Invalid { reason, sender: sender.unwrap_or_default() };
         }
-        Content::EksDeletion { cluster, vpc_id, details } => {
-            // The audit's event comes a day late or more, when the wider scope could take a successor's new groups.
-            let scope = if details.sign == Sign::Audit { Scope::Controllers } else { around.eks_scope };
-            let eks_deletion = Some(Box::new(details));
+        Content::NamelessEksDeletion => {
+            return match with_defaults(Request::default(), envelope, around) {
+                Ok(request) => Reading::NamelessEksDeletion(request),
+                Err(reason) => Reading::Invalid { reason, sender: Sender::default() },
+            };
+        }
+        Content::EksDeletion { cluster, vpc_id, sign } => {
+            // Catching up comes an hour late or more, when the wider scope could take a successor's new groups.
+            let scope = if sign == Sign::CaughtUp { Scope::Controllers } else { around.eks_scope };
+            let eks_deletion = Some(sign);
             let request =
                 Request { cluster, vpc_id, scope, also_delete: AlsoDelete::all(), eks_deletion, ..Request::default() };
             (Ok(request), Vec::new(), Sender::default())

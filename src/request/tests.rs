@@ -164,10 +164,8 @@ fn only_a_successful_eks_deletion_is_a_request() {
         ("c", Some("vpc-0000000a"), Scope::Controllers)
     );
     assert_eq!(deleted.requested_at.unwrap().to_string(), "2024-12-31T23:59:58Z");
-    for (identity, expected) in [(json!({ "arn": "who" }), Some("who")), (json!("illegible"), None)] {
-        let deletion = request(cloudtrail(json!({ "userIdentity": identity }))).eks_deletion.unwrap();
-        assert_eq!(deletion.deleted_by.as_deref(), expected);
-    }
+    let claims_more = cloudtrail(json!({ "userIdentity": { "arn": "who" } }));
+    assert_eq!(request(claims_more), deleted, "who deleted it is for CloudTrail to say");
     let report = json!({ "version": 1, "status": "clean", "cluster": "c" });
     for body in [
         cloudtrail(json!({ "errorCode": "AccessDenied", "responseElements": null })),
@@ -178,7 +176,16 @@ fn only_a_successful_eks_deletion_is_a_request() {
     ] {
         assert!(matches!(read_with(&body.to_string(), None), Reading::Ignored { .. }), "{body}");
     }
-    assert!(complaint(cloudtrail(json!({ "responseElements": null }))).starts_with("responseElements"));
+    assert!(complaint(cloudtrail(json!({ "responseElements": [] }))).starts_with("responseElements"));
+}
+
+#[test]
+fn an_event_of_a_deletion_that_names_no_cluster_still_says_where_and_when() {
+    let of_eks = lifecycle_event("EKS Cluster Deletion Succeeded", json!([]), json!({ "message": "done" }));
+    for body in [of_eks, cloudtrail(json!({ "responseElements": null }))] {
+        let Reading::NamelessEksDeletion(read) = read_with(&body.to_string(), None) else { panic!("{body}") };
+        assert!(read.cluster.is_empty() && read.account.is_some() && read.requested_at.is_some(), "{read:?}");
+    }
 }
 
 fn lifecycle_event(detail_type: &str, resources: Value, detail: Value) -> Value {
@@ -205,7 +212,7 @@ fn ekss_own_event_names_its_cluster_in_resources_or_else_in_detail() {
                 [&*read.cluster, &*read.account.unwrap(), &*read.region.unwrap()],
                 ["c", "444455556666", "us-east-2"]
             );
-            assert_eq!((read.vpc_id, read.scope, read.eks_deletion.unwrap().sign), (None, Scope::Controllers, sign));
+            assert_eq!((read.vpc_id, read.scope, read.eks_deletion.unwrap()), (None, Scope::Controllers, sign));
         }
     }
 }
@@ -232,7 +239,6 @@ fn cloudtrails_record_from_eks_is_a_request_even_if_its_detail_is_a_string() {
 fn an_event_of_eks_that_leaves_a_doubt_is_invalid() {
     let arn = |region: &str, name: &str| format!("arn:aws:eks:{region}:444455556666:cluster/{name}");
     for (resources, detail, cause) in [
-        (json!([]), json!({ "message": "done" }), "names no cluster"),
         (json!([arn("us-east-2", "c"), arn("us-east-2", "d")]), json!({}), "more than one cluster"),
         (json!([arn("eu-west-1", "c")]), json!({}), "region says us-east-2"),
         (json!([arn("us-east-2", "c")]), json!({ "dryRun": true }), "no effect"),

@@ -6,6 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::time::Instant;
 
+use super::event_history::EventHistory;
 use super::setup::Setup;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,6 +33,7 @@ pub enum Type {
     LogGroup,
     DnsRecord,
     Address,
+    ScalingGroup,
 }
 
 /// Any resource. Each type uses the fields that make sense for it.
@@ -45,7 +47,7 @@ pub struct Resource {
     pub vpc: Option<String>,
     pub tags: BTreeMap<String, String>,
     pub created: Timestamp,
-    /// An instance's, an EKS cluster's, a snapshot's or an endpoint's.
+    /// An instance's, an EKS cluster's, a snapshot's, an endpoint's or an Auto Scaling group's.
     pub state: String,
     /// An instance's, an interface's or a DNS record's type, or an instance profile's path.
     pub variant: String,
@@ -77,7 +79,7 @@ pub struct Resource {
     pub linger: Option<Duration>,
     pub requester_managed: bool,
     pub operator_managed: bool,
-    /// An interface's, or that of a load balancer's interface.
+    /// An interface's or an Auto Scaling group's, or that of a load balancer's interface.
     pub subnet: Option<String>,
     /// Whether that interface has a public address.
     pub public: bool,
@@ -156,6 +158,7 @@ pub struct Account {
     /// How long an instance takes to end, an endpoint to go and a snapshot to complete.
     pub slowness: Duration,
     pub setup: Setup,
+    pub history: EventHistory,
     /// Everything that ever was, by serial number.
     resources: Vec<Resource>,
     by_id: HashMap<String, usize>,
@@ -177,6 +180,7 @@ impl Account {
             read_lag,
             slowness: Duration::from_secs(20),
             setup: Setup::default(),
+            history: EventHistory::default(),
             resources,
             by_id,
             dependants,
@@ -191,7 +195,9 @@ impl Account {
         // Scrambled, so that ids do not all look alike.
         let hex = format!("{:016x}", (serial as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
         if resource.name.is_empty() {
-            resource.name = format!("a{hex}");
+            let is_the_controllers = resource.is_balancer() && resource.tags.contains_key("elbv2.k8s.aws/cluster");
+            resource.name =
+                if is_the_controllers { format!("k8s-default-web-{}", &hex[..10]) } else { format!("a{hex}") };
         }
         let arn = |path| {
             format!("arn:aws:elasticloadbalancing:{}:{}:{path}/{}/{hex}", self.region, self.number, resource.name)
@@ -214,7 +220,7 @@ impl Account {
             Type::Snapshot => format!("snap-0{hex}"),
             Type::LaunchTemplate => format!("lt-0{hex}"),
             Type::Address => format!("eipalloc-0{hex}"),
-            Type::InstanceProfile | Type::LogGroup => resource.name.clone(),
+            Type::InstanceProfile | Type::LogGroup | Type::ScalingGroup => resource.name.clone(),
             Type::OidcProvider => format!("arn:aws:iam::{}:oidc-provider/{}", self.number, resource.name),
             Type::DnsRecord => {
                 let zone = resource.parent.as_deref().unwrap_or_default();

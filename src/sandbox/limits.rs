@@ -25,6 +25,7 @@ impl Limits {
             {
                 &[(call, 100.0, 5.0)]
             }
+            ("cloudtrail", _) if operation == "LookupEvents" => &[(call, 2.0, 2.0)],
             ("logs", _) => &[(call, 10.0, 10.0)],
             ("route53", _) => &[(service, 50.0, 10.0)],
             ("ec2", false) => &[(call, 50.0, 5.0)],

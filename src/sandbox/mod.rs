@@ -2,6 +2,7 @@
 
 mod account;
 mod api;
+pub mod event_history;
 mod limits;
 mod queues;
 pub mod scenarios;

@@ -122,7 +122,7 @@ impl Letter {
         let around = ParseContext { requested_at_attribute, now, eks_scope: Scope::default(), own_queues: ["", ""] };
         let Request { cluster, account, region, vpc_id, requested_at, .. } = match request::read(&message.body, &around)
         {
-            Reading::Request { request, .. } => request,
+            Reading::Request { request, .. } | Reading::NamelessEksDeletion(request) => request,
             Reading::Ignored { .. } | Reading::Invalid { .. } => Request::default(),
         };
         let cluster = Some(cluster).filter(|cluster| !cluster.is_empty());

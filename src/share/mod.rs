@@ -4,13 +4,16 @@
 //! same, a task that needs a read waits a moment for others that may need it too, and one call then serves them all.
 
 mod company;
+mod event_history;
 mod proofs;
 mod reads;
+mod sleep;
 mod turns;
 
 use crate::aws::Aws;
 use crate::time::Clock;
 pub use company::{Company, Patience, Seat};
+pub use event_history::{EventHistory, HistoryCache};
 pub use proofs::Proofs;
 pub use reads::SharedRead;
 pub use turns::{Turn, Turns};
@@ -21,10 +24,16 @@ pub struct Batch {
     pub aws: Aws,
     pub clock: Clock,
     pub company: Company,
+    pub history: EventHistory,
 }
 
 impl Batch {
     pub fn new(aws: &Aws, clock: Clock) -> Self {
-        Self { aws: aws.clone(), clock, company: Company::new(aws.deadline()) }
+        Self {
+            aws: aws.clone(),
+            clock,
+            company: Company::new(aws.deadline()),
+            history: EventHistory::new(clock, &HistoryCache::default()),
+        }
     }
 }

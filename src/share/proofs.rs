@@ -1,17 +1,18 @@
-//! Asks EKS and EC2 whether clusters still exist, with calls that the whole batch shares.
+//! Asks AWS whether clusters still exist, with calls that the whole batch shares.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use futures::future::join;
+use futures::future::join3;
 use itertools::Itertools;
 use tokio::time::Instant;
 
+use super::sleep::SleepReader;
 use super::{Batch, Patience, SharedRead};
 use crate::aws::{self, Aws};
 use crate::model::ClusterName;
 use crate::model::claims::clusters_named;
-use crate::model::cluster::{EksCluster, Instance};
+use crate::model::cluster::{EksCluster, Instance, SignOfSleep};
 use crate::model::names::could_be_eks;
 use crate::plan::freshness::Seen;
 use crate::plan::liveness::Liveness;
@@ -27,6 +28,7 @@ pub struct Proofs {
     batch: Batch,
     nodes: SharedRead<ClusterName, NodesByCluster>,
     eks_names: SharedRead<(), HashSet<ClusterName>>,
+    sleep: SleepReader,
     /// The clusters that are being swept. Each renewal covers them all, since all will ask for one.
     renewing: RefCell<BTreeSet<ClusterName>>,
     has_many_nodes: Cell<bool>,
@@ -38,6 +40,7 @@ impl Proofs {
             batch: batch.clone(),
             nodes: SharedRead::new(&batch.company, PATIENCE),
             eks_names: SharedRead::new(&batch.company, PATIENCE),
+            sleep: SleepReader::new(batch),
             renewing: RefCell::default(),
             has_many_nodes: false.into(),
         }
@@ -45,9 +48,9 @@ impl Proofs {
 
     /// The first look at a cluster, in which EKS is asked about it by name. `aws` is its request's own.
     pub async fn first(&self, aws: &Aws, cluster: &ClusterName) -> Seen<Liveness> {
-        let now = Instant::now();
-        let (eks, nodes) = join(describe(aws, cluster), self.nodes_of(cluster, [cluster.clone()].into(), now)).await;
-        combine(eks, nodes)
+        let nodes = self.nodes_of(cluster, [cluster.clone()].into(), Instant::now());
+        let (eks, nodes, signs) = join3(describe(aws, cluster), nodes, self.sleep.signs_of(aws, cluster)).await;
+        combine(eks, nodes, signs)
     }
 
     /// Has every renewal from now on cover this cluster too.
@@ -59,8 +62,9 @@ impl Proofs {
     pub async fn renewed(&self, aws: &Aws, cluster: &ClusterName, since: Instant) -> Seen<Liveness> {
         self.will_renew(cluster);
         let all = self.renewing.borrow().clone();
-        let (eks, nodes) = join(self.look_in_eks(aws, cluster, since), self.nodes_of(cluster, all, since)).await;
-        combine(eks, nodes)
+        let (eks, nodes) = (self.look_in_eks(aws, cluster, since), self.nodes_of(cluster, all, since));
+        let (eks, nodes, signs) = join3(eks, nodes, self.sleep.signs_of(aws, cluster)).await;
+        combine(eks, nodes, signs)
     }
 
     /// In a large batch, one listing answers for all the clusters that it lacks.
@@ -110,13 +114,18 @@ async fn describe(aws: &Aws, cluster: &ClusterName) -> Answer<Option<EksCluster>
     Ok(Seen { value, at })
 }
 
-/// The two answers are as old as the older of them. One that failed proves nothing, whatever its age.
-fn combine(eks: Answer<Option<EksCluster>>, nodes: Answer<Vec<Instance>>) -> Seen<Liveness> {
+/// The answers are as old as the older of EKS's and EC2's. One that failed proves nothing, whatever its age.
+fn combine(
+    eks: Answer<Option<EksCluster>>,
+    nodes: Answer<Vec<Instance>>,
+    signs_of_sleep: aws::Result<Vec<SignOfSleep>>,
+) -> Seen<Liveness> {
     let times = [eks.as_ref().map(|seen| seen.at), nodes.as_ref().map(|seen| seen.at)];
     let at = times.into_iter().flatten().min().unwrap_or_else(Instant::now);
     let liveness = Liveness {
         eks: eks.map(|seen| seen.value).map_err(|error| error.obstacle()),
         instances: nodes.map(|seen| seen.value).map_err(|error| error.obstacle()),
+        signs_of_sleep: signs_of_sleep.map_err(|error| error.obstacle()),
     };
     Seen { value: liveness, at }
 }

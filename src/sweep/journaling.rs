@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::task::{Interruption, Task};
 use crate::journal::entry::Fact;
 use crate::kinds::family::{Busy, Effect};
+use crate::model::cluster::EksPast;
 use crate::model::kind::Reach;
 use crate::model::{Obstacle, Severity};
 use crate::plan::freshness::Change;
@@ -13,7 +14,7 @@ use crate::plan::{Ending, FailedAttempt, Finding, Item};
 use crate::request::Scope;
 
 impl Task<'_> {
-    fn open_positions(&self) -> Vec<usize> {
+    pub(super) fn open_positions(&self) -> Vec<usize> {
         self.open.iter().map(|request| request.position).collect()
     }
 
@@ -67,11 +68,17 @@ impl Task<'_> {
         let remembered =
             self.recorder.iter().flat_map(|recorder| recorder.eks_past(&self.open_positions())).collect_vec();
         remembered.into_iter().for_each(|past| self.selector.known.learn(past));
-        let Some(past) = news.filter(|_| !requests.is_empty()) else { return Ok(()) };
+        match news.filter(|_| !requests.is_empty()) {
+            Some(past) => self.learn(past, &requests).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Takes in what AWS has shown of the cluster on EKS, and records it for the later deliveries of `requests`.
+    pub(super) async fn learn(&mut self, past: EksPast, requests: &[usize]) -> Result<(), Interruption> {
         self.selector.known.learn(past.clone());
         let Some(recorder) = &mut self.recorder else { return Ok(()) };
-        let recorded =
-            recorder.record_once(&requests, Fact::Eks { vpc_id: past.vpc, oidc_issuer: past.oidc_issuer }).await;
+        let recorded = recorder.record_once(requests, past.into()).await;
         self.stop_or_note_failure(recorded)
     }
 

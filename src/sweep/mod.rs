@@ -3,6 +3,7 @@
 //! Each cluster is swept by a task of its own, which observes, decides and acts until nothing more can be done for it.
 //! The tasks share their reads and take turns at the rate limits, through `share`.
 
+mod deletion;
 mod job;
 mod journaling;
 mod next;
@@ -24,7 +25,7 @@ use crate::kinds::Caches;
 use crate::kinds::family::Readers;
 use crate::model::Location;
 use crate::plan::{ClusterSelector, Conclusion, Finding, Item, Plan, Policy};
-use crate::share::{Batch, Proofs, Turns};
+use crate::share::{Batch, EventHistory, Proofs, Turns};
 use crate::time::Clock;
 
 #[derive(Clone, Debug)]
@@ -59,6 +60,7 @@ pub struct SweepContext<'a> {
     pub journal: Option<Journal<'a>>,
     pub clock: Clock,
     pub caches: Caches,
+    pub history: EventHistory,
     pub policy: &'a Policy,
     /// How long all of one request's pauses together may take.
     pub wait: Duration,
@@ -85,7 +87,7 @@ pub fn sweep<'a>(
     context: SweepContext<'a>,
     requests: Vec<SweepRequest>,
 ) -> impl Stream<Item = (usize, Conclusion)> + 'a {
-    let batch = Batch::new(&context.aws, context.clock);
+    let batch = Batch { history: context.history.clone(), ..Batch::new(&context.aws, context.clock) };
     let shared = Rc::new(Shared {
         readers: Readers::new(&batch, &context.caches),
         proofs: Proofs::new(&batch),

@@ -56,6 +56,9 @@ pub struct Task<'a> {
     /// A failure of the journal that did not stop the task.
     pub journal_failure: Option<Finding>,
 
+    /// Why the last search of the event history gave no answer.
+    pub history_failure: Option<AwsError>,
+
     pub sweepers: Sweepers,
     pub plan: Plan,
     pub obstacles: Obstacles,
@@ -107,6 +110,7 @@ impl<'a> Task<'a> {
         Self {
             recorder: shared.context.journal.clone().map(|journal| Recorder::new(journal, place, job.origins)),
             journal_failure: None,
+            history_failure: None,
             sweepers: shared.readers.sweepers(&job.selector, &aws),
             shared,
             aws,
@@ -161,6 +165,7 @@ impl<'a> Task<'a> {
                     self.scan().await?;
                 }
                 Next::Finish if self.journal_has_news().await? => self.scan().await?,
+                Next::Finish if self.finds_the_issuer_at_last().await? => self.scan().await?,
                 Next::Finish => break,
             }
         }
@@ -177,6 +182,8 @@ impl<'a> Task<'a> {
         if self.is_open() {
             let liveness = shared.proofs.first(&self.aws, &self.selector.cluster).await;
             self.learn_of_eks(&liveness.value).await?;
+            self.update_times();
+            self.search_for_the_deletion(&liveness.value).await?;
             self.take_proof(liveness)?;
         }
         Ok(())
@@ -343,6 +350,9 @@ impl<'a> Task<'a> {
     /// How the task ends when nothing more can be done.
     fn final_finding(&self) -> Finding {
         let mut finding = self.plan.conclude(None);
+        if finding.ending == Ending::Clean {
+            finding = self.wait_for_the_issuer().unwrap_or(finding);
+        }
         if !self.sweepers.aftermath().unread.is_empty() {
             finding.reason += "; whether AWS has released what they left behind could not be read";
         }
@@ -385,6 +395,9 @@ impl<'a> Task<'a> {
             lingering: aftermath.lingering,
             unread: aftermath.unread,
             on_eks: self.selector.known.on_eks.clone(),
+            warnings: Vec::from_iter(self.history_failure.iter().map(|failure| {
+                format!("CloudTrail's event history may show the cluster's deletion, and was not read: {failure}")
+            })),
             removals: std::mem::take(&mut self.removals),
             ..conclusion
         };

@@ -89,9 +89,9 @@ impl Trial {
     async fn sweep(&self, more: Value) -> Value {
         let mut body = request(json!({ "alsoDelete": self.kind.word() }));
         body.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
-        // Only the deletion event tells the issuer to a sweep that crashed before it had seen the cluster.
+        // Only the deletion's record tells the issuer to a sweep that crashed before it had seen the cluster.
         if self.kind == Kind::OidcProvider && more.is_null() {
-            body = deletion_event("c", &issuer(REGION, 0));
+            body = deletion_event(&self.stack.sandbox, "c", &issuer(REGION, 0));
         }
         self.stack.send(body);
         self.stack.drain().await;

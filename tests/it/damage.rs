@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
 use cluster_sweeper::Kind;
+use cluster_sweeper::sandbox::event_history::CONTROLLERS_AGENT;
 use cluster_sweeper::sandbox::scenarios::{ZONE, issuer};
 use cluster_sweeper::sandbox::{
     AUDIT_TASKS, DEAD_LETTERS, Environment, Fault, REGION, REPLIES, REQUESTS, Request, Resource, Sandbox, Stack, Type,
@@ -212,6 +213,29 @@ async fn no_damaged_answer_leads_to_a_wrong_change_or_an_untrue_clean() {
         damager.collect(&stack.sandbox);
     });
     damaged.extend(lists.await);
+
+    // Only a cluster that is asleep, or that has a load balancer with a name of its own, needs these.
+    let evidence = Damager::exhaust(async |damager| {
+        let stack = Stack::new(&Sandbox::paused());
+        let now = stack.sandbox.world().now();
+        let named = stack.sandbox.with(|account| {
+            account.add(new(Type::Classic).of_service("asleep"));
+            account.add_scaling_group("asleep", VPC);
+            account.add_adopted_balancer("c", VPC, now);
+            let named = account.add(Resource { created: now, ..new(Type::Application).named("shop").of_ingress("c") });
+            account.record_creation(&named, "controller", CONTROLLERS_AGENT);
+            named
+        });
+        let picked = ["autoscaling:DescribeAutoScalingGroups", "ec2:DescribeSubnets", "cloudtrail:LookupEvents"];
+        let is_about_a_deletion = |call: &Request| call.params.to_string().contains("DeleteCluster");
+        damager.install(&stack.sandbox, move |call, _| picked.contains(&&*call.call) && !is_about_a_deletion(call));
+        deliver(&stack, &requests_for(&["c", "asleep"])).await;
+        let removed = stack.sandbox.with(|account| account.removed());
+        assert!(removed.iter().all(|id| *id == named), "{removed:?}");
+        assert!(status_of(&stack, "c") != "clean" || removed.len() == 1);
+        damager.collect(&stack.sandbox);
+    });
+    damaged.extend(evidence.await);
     let mut granted = actions(&load("member-role.yaml"), "Allow", |_, _| true);
     granted.retain(|action| !is_a_further_kinds(action) && action != TAG_ON_CREATION);
     assert_eq!(damaged, granted);
@@ -221,6 +245,9 @@ async fn no_damaged_answer_leads_to_a_wrong_change_or_an_untrue_clean() {
 fn add_further_leak_and_trap(sandbox: &Sandbox, word: &str) -> (Value, Vec<String>) {
     let kept = |resource: Resource| resource.tag("cluster-sweeper/keep", "");
     let mut body = request(json!({ "alsoDelete": word }));
+    if word == "oidc-provider" {
+        body = deletion_event(sandbox, "c", &issuer(REGION, 7));
+    }
     let leaks = sandbox.with(|account| match word {
         "instance" => vec![account.add(Resource::karpenter_node("c", VPC))],
         "volume" => {
@@ -245,10 +272,7 @@ fn add_further_leak_and_trap(sandbox: &Sandbox, word: &str) -> (Value, Vec<Strin
             account.publish(&balancer, "www.example.com").into_iter().chain([balancer]).collect()
         }
         "guardduty" => account.add_guardduty(VPC).into(),
-        _ => {
-            body = deletion_event("c", &issuer(REGION, 7));
-            vec![account.add(Resource::oidc_provider(&issuer(REGION, 7)))]
-        }
+        _ => vec![account.add(Resource::oidc_provider(&issuer(REGION, 7)))],
     });
     (body, leaks)
 }

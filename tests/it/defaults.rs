@@ -107,7 +107,7 @@ async fn each_run_from_a_report_takes_a_snapshot_of_its_own_that_never_expires()
 }
 
 fn triggers_event(rig: &Rig) -> Value {
-    let mut event = deletion_event("c", "");
+    let mut event = deletion_event(rig, "c", "");
     event["time"] = json!(rig.world().now());
     event
 }

@@ -69,6 +69,7 @@ async fn the_read_only_policy_is_what_the_read_only_commands_need() {
     sandbox.with(|account| {
         crate::kinds::add_every_further_kind(account);
         crate::kinds::add_provider_of_a_dying_cluster(account, "dying");
+        account.add_scaling_group("dying", VPC);
     });
     for command in [
         "plan dying further --also-delete all --vpc vpc-0000000f --dns-zone Z0123456789EXAMPLE",

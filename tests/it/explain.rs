@@ -40,7 +40,7 @@ async fn every_kind_of_id_leads_to_what_holds_it_and_to_the_sweep() {
         (detached.clone(), vec![format!("Cluster c: {detached}")]),
         (
             format!("arn:aws:ec2:us-east-1:123456789012:security-group/{group}"),
-            vec![format!("Cluster c: {group} c-web"), format!("Shared with cluster c: {rule}")],
+            vec![format!("Cluster c: {group} k8s-c-web-2f7412bc39"), format!("Shared with cluster c: {rule}")],
         ),
     ] {
         let explanation = explain(&rig, &id).await;
@@ -73,7 +73,7 @@ async fn a_shared_vpc_shows_each_balancer_once_and_who_lives() {
         account.edit(&rig.c.network).tags.insert("cluster-sweeper/keep".into(), String::new());
     });
     let text = said(&rig, &format!("explain {VPC}")).await;
-    assert_eq!(text.matches("load balancer c-web").count(), 1);
+    assert_eq!(text.matches("load balancer k8s-c-web-").count(), 1);
     assert_has(&text, &["Cluster alive, which is alive", "Cluster going, which EKS is still deleting"]);
     assert_has(&text, &["Cluster nodes, which may be alive: it has 1 instance", "Cluster c, which has gone"]);
     assert_has(&text, &["a sweep keeps it: it has the tag", &format!("Next: {SWEEP_C} --- stderr")]);

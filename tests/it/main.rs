@@ -12,6 +12,7 @@ mod diagnostics;
 mod docs;
 mod doctor;
 mod eks_events;
+mod evidence;
 mod explain;
 mod faults;
 mod fleet;

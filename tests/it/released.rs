@@ -20,9 +20,20 @@ fn words(value: &Value) -> BTreeSet<String> {
     value.as_str().unwrap().split(' ').map(String::from).collect()
 }
 
-/// The demo's account, at the time when the samples were written.
-async fn account_of_the_samples() -> Sandbox {
+/// The demo's account, in which the protected load balancer has the name that the samples know it by.
+fn demo_account_of_the_samples() -> Sandbox {
     let sandbox = demo_account();
+    sandbox.with(|account| {
+        let protected = account.all().find(|resource| resource.protected).unwrap().id.clone();
+        let renamed = account.edit(&protected).clone().named("payments-old-web").of_service("payments-old");
+        *account.edit(&protected) = renamed;
+    });
+    sandbox
+}
+
+/// That account, at the time when the samples were written.
+async fn account_of_the_samples() -> Sandbox {
+    let sandbox = demo_account_of_the_samples();
     let written: jiff::Timestamp =
         released("dead-letters")[0]["attributes"]["firstFailedAt"].as_str().unwrap().parse().unwrap();
     let until_then = written.duration_since(sandbox.world().now()).unsigned_abs();
@@ -32,7 +43,7 @@ async fn account_of_the_samples() -> Sandbox {
 
 #[tokio::test(start_paused = true)]
 async fn its_requests_are_read_whole() {
-    let stack = Stack::new(&demo_account());
+    let stack = Stack::new(&demo_account_of_the_samples());
     let ids: Vec<String> = entries(&released("requests")).map(|body| stack.send(body.as_str().unwrap())).collect();
     stack.drain().await;
     let last_report = |id: &String| stack.reports().into_iter().rfind(|(message, _)| message == id).unwrap().1;

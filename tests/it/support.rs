@@ -5,7 +5,7 @@ use std::ops::Deref;
 use cluster_sweeper::cli::{self, Console};
 use cluster_sweeper::sandbox::scenarios::Cluster;
 use cluster_sweeper::sandbox::{
-    Account, DEAD_LETTERS, Environment, Message, REPLIES, Resource, Sandbox, Stack, Type, queue_url,
+    DEAD_LETTERS, Environment, Message, REPLIES, Resource, Sandbox, Stack, Type, queue_url,
 };
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
@@ -22,6 +22,13 @@ pub const TOPIC: &str = "arn:aws:sns:eu-west-1:123456789012:platform";
 
 pub fn new(kind: Type) -> Resource {
     Resource::new(kind, VPC)
+}
+
+/// One of Karpenter's nodes, with nothing to show that its cluster was on EKS.
+pub fn node_without_ekss_tag(cluster: &str) -> Resource {
+    let mut node = Resource::karpenter_node(cluster, VPC);
+    node.tags.remove("aws:eks:cluster-name");
+    node
 }
 
 pub fn project_file(path: &str) -> String {
@@ -173,7 +180,8 @@ pub fn add_a_letter_not_to_retry(sandbox: &Sandbox, body: &str) {
 
 pub fn demo_account() -> Sandbox {
     let sandbox = Sandbox::paused();
-    sandbox.with(Account::add_demo);
+    let now = sandbox.world().now();
+    sandbox.with(|account| account.add_demo(now));
     sandbox
 }
 

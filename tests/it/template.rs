@@ -65,13 +65,13 @@ pub fn iam_action(call: &str) -> String {
 
 /// By AWS's own naming.
 pub fn is_a_read(call: &str) -> bool {
-    [":Describe", ":List", ":Get", ":Query"].iter().any(|verb| call.contains(verb))
+    [":Describe", ":List", ":Lookup", ":Get", ":Query"].iter().any(|verb| call.contains(verb))
 }
 
 /// Whether the call is on the swept account.
 pub fn is_a_sweeps(call: &str) -> bool {
     let is_own_log = ["logs:CreateLogStream", "logs:PutLogEvents"].contains(&call);
-    ["ec2:", "elb", "elasticloadbalancing:", "eks:", "iam:", "logs:", "route53:"]
+    ["autoscaling:", "cloudtrail:", "ec2:", "elb", "elasticloadbalancing:", "eks:", "iam:", "logs:", "route53:"]
         .iter()
         .any(|start| call.starts_with(start))
         && !is_own_log
@@ -94,6 +94,7 @@ pub async fn every_call(rig: Rig) -> BTreeSet<(String, String)> {
         ..new(Type::Rule).under(&rig.c.node_group).using(&rig.c.classic_group)
     });
     rig.add(new(Type::Eks).named("slow").in_state("DELETING"));
+    rig.with(|account| account.add_scaling_group("slow", VPC));
     for more in [
         json!({ "dryRun": true, "taskToken": "succeeds" }),
         json!({ "cluster": "*", "taskToken": "fails" }),
@@ -105,7 +106,7 @@ pub async fn every_call(rig: Rig) -> BTreeSet<(String, String)> {
     }
     rig.with(add_every_further_kind);
     rig.sweep(json!({ "cluster": FURTHER, "dryRun": true, "alsoDelete": "all" })).await;
-    rig.sweep(further_kinds_event()).await;
+    rig.sweep(further_kinds_event(&rig)).await;
     // A batch renews its proofs from a list of clusters.
     for cluster in ["x", "y", "z"] {
         rig.add(new(Type::Classic).of_service(cluster));

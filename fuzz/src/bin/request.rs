@@ -13,6 +13,7 @@ libfuzzer_sys::fuzz_target!(|body: &str| {
             let canonical = serde_json::json!(request).to_string();
             assert_eq!(read_request(&canonical, &around), Reading::Request { request, warnings: Vec::new() });
         }
+        Reading::NamelessEksDeletion(request) => assert!(request.cluster.is_empty()),
         Reading::Ignored { reason } | Reading::Invalid { reason, .. } => assert_eq!(printable(&reason), reason),
     }
 });

@@ -46,6 +46,7 @@ impl Cleaner<'_> {
             asking,
             not_before: self.started_at,
             eks,
+            deleted_by: None,
             keep,
             is_the_triggers: false,
         }

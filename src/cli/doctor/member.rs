@@ -7,6 +7,7 @@ use super::check::{Diagnosis, Verdict};
 use super::deployed::Deployed;
 use super::policy::{PolicyDocument, principals};
 use crate::aws::iam::Role;
+use crate::aws::{autoscaling, cloudtrail, vpc};
 use crate::model::Kind;
 use crate::model::call::Call;
 use crate::model::text::few;
@@ -14,6 +15,8 @@ use crate::model::text::few;
 /// The name of the inline policy in `member-role.yaml`.
 pub const POLICY_NAME: &str = "sweep";
 const MODE_CONDITION: &str = "aws:PrincipalTag/cluster-sweeper/mode";
+/// What a sweep reads to check a tag's or an event's claim, whatever kinds it removes.
+const EVIDENCE_READS: &[&Call] = &[&autoscaling::DESCRIBE_GROUPS, &cloudtrail::LOOKUP_EVENTS, &vpc::SUBNETS];
 const TRY_IT: &str =
     "Try a dry run there, with send --account, --dry-run and --wait. Only a sweep tries the deletions.";
 
@@ -74,7 +77,8 @@ fn admits(statement: &Value, stack: &Deployed) -> bool {
 fn rights(policy: &PolicyDocument, stack: &Deployed) -> Diagnosis {
     // The stack's zones serve all its accounts, so a member that owns none of them needs no right to Route 53.
     let kinds = Kind::all().filter(|kind| *kind != Kind::DnsRecord).collect_vec();
-    let unreadable = kinds.iter().flat_map(|kind| lacking(policy, kind.spec().reads)).unique().collect_vec();
+    let reads = kinds.iter().map(|kind| kind.spec().reads).chain([EVIDENCE_READS]);
+    let unreadable = reads.flat_map(|calls| lacking(policy, calls)).unique().collect_vec();
     if !unreadable.is_empty() {
         let finding = format!("it lacks {}", few(unreadable, ", "));
         return Diagnosis::fault(finding, "Update its stack to this release's member-role.yaml.");

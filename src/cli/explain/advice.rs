@@ -17,7 +17,7 @@ use crate::model::kind::Reach;
 use crate::model::names::ClusterRef;
 use crate::model::text::counted;
 use crate::model::{ClusterName, Kind, Obstacles};
-use crate::plan::liveness::{Life, Liveness, how_to_end};
+use crate::plan::liveness::{Life, Liveness, how_to_end, why_it_may_be_asleep};
 use crate::plan::{self, ClusterSelector, Item, ItemState, KeepTags, Known, Plan};
 use crate::request::Scope;
 use crate::share::Batch;
@@ -74,9 +74,10 @@ pub async fn look_up_clusters(
             );
         }
     }
-    let liveness = audit::liveness_of(batch, selectors.keys().copied()).await;
+    let mut selectors = selectors.into_values().collect_vec();
+    let liveness = audit::liveness_of(batch, &mut selectors).await;
     let mut clusters = BTreeMap::new();
-    for (selector, liveness) in selectors.into_values().zip(liveness) {
+    for (selector, liveness) in selectors.into_iter().zip(liveness) {
         let plan = plan::plan(&selector, &[&contents.inventory], &Obstacles::new(), &Plan::default());
         clusters.insert(selector.cluster.clone(), Cluster { selector, liveness: liveness.value, plan });
     }
@@ -97,6 +98,7 @@ impl Cluster {
                 format!("is not in EKS, but still has {} of Karpenter's", counted(nodes.len(), "node"))
             }
             Life::HasNodes(nodes) => format!("may be alive: it has {}", counted(nodes.len(), "instance")),
+            Life::Asleep(_) => "has no instances, but may only be asleep".into(),
             Life::NodesShuttingDown(_) => "is going: its last instances are shutting down".into(),
             Life::Gone => "has gone: it is not in EKS, and has no instances".into(),
         }
@@ -228,6 +230,7 @@ impl Adviser<'_> {
             Life::HasNodes(nodes) => {
                 Advice::only(format!("No sweep starts while it has instances. If it is to go, {}.", how_to_end(&nodes)))
             }
+            Life::Asleep(signs) => Advice::only(format!("No sweep starts: it {}.", why_it_may_be_asleep(&signs))),
             Life::Gone => self.about_sweeping(cluster, its_holders),
         }
     }

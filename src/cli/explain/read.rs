@@ -37,7 +37,7 @@ pub async fn contents(session: &Session<'_>, batch: &Batch, subject: &Subject) -
     let (aws, id) = (&batch.aws, &ResourceId::from(subject.id.as_str()));
     let found: Option<Option<VpcId>> = match subject.kind {
         SubjectKind::Vpc => Some(Some(subject.id.as_str().into())),
-        SubjectKind::Subnet => aws.vpc_of_subnet(id).await?.map(Some),
+        SubjectKind::Subnet => aws.vpcs_of_subnets(&[id]).await?.remove(id).map(Some),
         SubjectKind::SecurityGroup => aws.groups(GroupQuery::WithIds(from_ref(id))).await?.pop().map(|group| group.vpc),
         SubjectKind::NetworkInterface => {
             aws.interfaces(InterfaceQuery::WithIds(from_ref(id))).await?.pop().map(|interface| interface.vpc)

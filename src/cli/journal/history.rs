@@ -139,7 +139,7 @@ fn describe_request(asking: &Asking) -> String {
         Via::Message => "requested in a message",
         Via::EksEvent => "requested by deleting the EKS cluster",
         Via::EksCompletion => "requested when the EKS cluster's deletion ended",
-        Via::Audit => "requested by the audit, which found the EKS cluster gone",
+        Via::Audit => "requested for an EKS cluster whose deletion no event had told of",
         Via::Retry => "sent back from the dead letters",
         Via::Command => "requested with the command clean",
         Via::Other => "requested",

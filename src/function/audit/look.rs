@@ -1,8 +1,7 @@
-//! One task of an audit: the orphans and the EKS clusters of one account and region.
+//! One task of an audit: the orphans of one account and region, and its deletions that no event told of.
 
 use jiff::Timestamp;
 
-use super::roll_call::RollCall;
 use super::{Auditor, Progress, table_failure};
 use crate::audit;
 use crate::audit::findings::{LookResult, Survey};
@@ -10,6 +9,7 @@ use crate::audit::records::Outcome;
 use crate::aws::Aws;
 use crate::function::log::Level;
 use crate::model::Location;
+use crate::model::cluster::Place;
 use crate::model::message::Received;
 use crate::model::report::Unread;
 use crate::plan::{ClusterSelector, Ending, Finding};
@@ -17,21 +17,21 @@ use crate::share::Batch;
 
 /// After this many deliveries, throttling or an error of AWS's is recorded like any other failure.
 const MAX_DELIVERIES: u32 = 3;
-/// The rest of the time is the roll call's, so that a region which is too large to scan still has one.
+/// The rest of the time is for catching up, which a region that is too large to scan needs all the same.
 const SCANS_SHARE_OF_TIME: f64 = 0.75;
 
-/// A roll call that failed is listed among the unread kinds, under this name.
+/// A failure to catch up is listed among the unread kinds, under this name.
 const DELETIONS: &str = "eks-deletion";
 
 /// What one delivery of the task learned.
 struct Attempt {
     look: LookResult,
-    roll_call: RollCall,
+    lost_deletions: Vec<Place>,
 }
 
 impl Attempt {
-    fn without_a_roll_call(look: LookResult) -> Self {
-        Self { look, roll_call: RollCall::default() }
+    fn without_catching_up(look: LookResult) -> Self {
+        Self { look, lost_deletions: Vec::new() }
     }
 }
 
@@ -44,7 +44,7 @@ impl Auditor<'_> {
     ) -> Result<Progress, String> {
         let attempt = match message.receives {
             // Every earlier delivery crashed or timed out, or the last would have recorded something.
-            receives if receives > MAX_DELIVERIES => Attempt::without_a_roll_call(LookResult::RegionUnread(
+            receives if receives > MAX_DELIVERIES => Attempt::without_catching_up(LookResult::RegionUnread(
                 "the look there never ended: see the function's log".into(),
             )),
             receives => match self.attempt(location, receives < MAX_DELIVERIES).await {
@@ -52,17 +52,13 @@ impl Auditor<'_> {
                 Err(fault) => return Ok(Progress::PutOff(fault.reason)),
             },
         };
-        let Attempt { look, roll_call } = attempt;
+        let Attempt { look, lost_deletions } = attempt;
         if let LookResult::AccountUnread(why) | LookResult::RegionUnread(why) = &look {
             let place = Location::in_words([location]);
             self.say(Level::Warn, message, &format!("the audit could not read {place}: {why}"));
         }
-        let outcome = Outcome { location: location.clone(), look, lost_deletions: roll_call.lost_deletions };
+        let outcome = Outcome { location: location.clone(), look, lost_deletions };
         self.archive.add_outcome(audit, &outcome).await.map_err(table_failure)?;
-        // The roster goes last: until it is written, the next roll call finds the same deletions again.
-        if let Some(roster) = roll_call.roster {
-            self.archive.add_roster(location, &roster).await.map_err(table_failure)?;
-        }
         Ok(Progress::Done)
     }
 
@@ -72,17 +68,17 @@ impl Auditor<'_> {
         let aws = match self.visit.reach(location).await {
             Ok(aws) => aws.at_half_pace(),
             Err(failure) if is_worth_a_retry(&failure) => return Err(failure),
-            Err(failure) => return Ok(Attempt::without_a_roll_call(LookResult::AccountUnread(failure.reason))),
+            Err(failure) => return Ok(Attempt::without_catching_up(LookResult::AccountUnread(failure.reason))),
         };
         let mut look = match self.scan(&aws, location).await {
             Ok(survey) => LookResult::Read(survey),
             Err(failure) if is_worth_a_retry(&failure) => return Err(failure),
             Err(failure) => LookResult::RegionUnread(failure.reason),
         };
-        let roll_call = self.call_the_roll(&aws, location).await;
-        let roll_call = roll_call.unwrap_or_else(|failure| RollCall { failure: Some(failure), ..RollCall::default() });
-        if let Some(failure) = roll_call.failure.clone() {
-            if is_worth_a_retry(&failure) {
+        let caught_up = self.visit.catch_up(&aws, location).await;
+        if let Some(failure) = caught_up.failure {
+            // Another delivery would not find again what this one has queued, and the digest has to name that.
+            if is_worth_a_retry(&failure) && caught_up.queued.is_empty() {
                 return Err(failure);
             }
             // The orphans that were found still count. A region that is unread anyway keeps the scan's reason.
@@ -90,14 +86,15 @@ impl Auditor<'_> {
                 survey.unread_kinds.push(Unread { kind: DELETIONS.into(), reason: failure.reason });
             }
         }
-        Ok(Attempt { look, roll_call })
+        Ok(Attempt { look, lost_deletions: caught_up.queued })
     }
 
     async fn scan(&self, aws: &Aws, location: &Location) -> Result<Survey, Finding> {
         let function = self.visit.function;
         let (keep_tags, extras) = (function.settings.keep_tags.clone(), function.settings.extras.clone());
         let any_cluster = ClusterSelector { keep_tags, extras, ..ClusterSelector::default() };
-        let batch = Batch::new(&aws.within(aws.deadline().left().mul_f64(SCANS_SHARE_OF_TIME)), function.cloud.clock);
+        let aws = aws.within(aws.deadline().left().mul_f64(SCANS_SHARE_OF_TIME));
+        let batch = Batch::new(&aws, function.cloud.clock);
         let survey = audit::orphans(&batch, location, &function.settings.policy, &any_cluster).await;
         survey.map_err(|obstacle| Finding::of(&obstacle, "the scan failed:"))
     }

@@ -4,21 +4,18 @@
 
 mod close;
 mod look;
-mod roll_call;
 mod start;
 
 use super::Visit;
 use super::log::{Level, Subject};
 use crate::audit::archive::Archive;
 use crate::audit::task::{Step, Task};
-use crate::journal::Journal;
 use crate::model::Obstacle;
 use crate::model::message::Received;
 
 /// The audit's part of one invocation.
 pub struct Auditor<'a> {
     visit: &'a Visit<'a>,
-    journal: &'a Journal<'a>,
     archive: Archive,
     queue: &'a str,
 }
@@ -34,9 +31,8 @@ impl<'a> Auditor<'a> {
     pub fn new(visit: &'a Visit<'a>) -> Result<Self, String> {
         let function = visit.function;
         let queue = function.settings.audit_queue_url.as_deref().ok_or("the audit needs SWEEPER_AUDIT_QUEUE_URL")?;
-        let (journal, table) =
-            visit.journal.as_ref().zip(function.table(visit.time)).ok_or("the audit needs SWEEPER_JOURNAL_TABLE")?;
-        Ok(Self { visit, journal, archive: Archive { table, clock: function.cloud.clock }, queue })
+        let archive = visit.archive().ok_or("the audit needs SWEEPER_JOURNAL_TABLE")?;
+        Ok(Self { visit, archive, queue })
     }
 
     /// Returns the ids of the messages that must come back. An error is one that a person should hear of.

@@ -19,7 +19,10 @@ fn node(id: &str, state: &str, instance_type: &str) -> Instance {
 
 fn plan_of(words: &str, instances: Vec<Instance>) -> Plan {
     let sweep = Sweep::asking_for(words);
-    sweep.plan(nodes(&Liveness { eks: Ok(None), instances: Ok(instances) }, &sweep.selector))
+    sweep.plan(nodes(
+        &Liveness { signs_of_sleep: Ok(Vec::new()), eks: Ok(None), instances: Ok(instances) },
+        &sweep.selector,
+    ))
 }
 
 #[test]
@@ -35,7 +38,10 @@ fn only_the_orphans_go() {
 fn a_node_has_a_price_only_if_it_runs_and_its_type_is_known() {
     let instances =
         vec![node("i-1", "running", "m5.large"), node("i-2", "stopped", "m5.large"), node("i-3", "running", "p5")];
-    let listed = nodes(&Liveness { eks: Ok(None), instances: Ok(instances.clone()) }, &Sweep::asking_for("").selector);
+    let listed = nodes(
+        &Liveness { signs_of_sleep: Ok(Vec::new()), eks: Ok(None), instances: Ok(instances.clone()) },
+        &Sweep::asking_for("").selector,
+    );
     assert_eq!(Node::describe(&listed[2]).unwrap(), "p5");
     let plan = plan_of("", instances);
     assert_eq!(Vec::from_iter(plan.leftovers().map(|leftover| leftover.monthly_usd)), [Some(70.08), None, None]);

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
+use crate::model::event_history::Maker;
 use crate::model::ids::Arn;
 use crate::model::portrait::Features;
 use crate::model::rule::{Permission, Rule};
@@ -57,6 +58,7 @@ pub struct ElbResource {
     pub attached: Vec<ResourceId>,
     /// `None` where they were not read.
     pub tags: Option<Tags>,
+    pub maker: Maker,
 }
 
 /// Tells a classic load balancer from a later one of the same name.

@@ -46,17 +46,23 @@ impl Details for Provider {
         issuer_of(selector) == Some(&provider.details.url)
     }
 
-    /// Anyone who may send can forge a deletion event, so the issuer that it gives is checked.
+    /// The issuer is AWS's word, and is checked all the same, since a provider's deletion locks its pods out at once.
     fn add_to(planner: &mut Planner, providers: &[&Listed<Self>]) {
         if Self::is_asked_for(planner.selector) && !Self::is_worth_reading(planner.selector) {
-            return planner
-                .add_unread(Self::KIND, "the cluster's issuer is not known: only its deletion event or EKS gives it");
+            return planner.add_unread(
+                Self::KIND,
+                "the cluster's issuer is not known: only EKS, or CloudTrail's record of its deletion, gives it",
+            );
         }
         for provider in providers {
             let mut case = provider.case(Some("its URL is the cluster's issuer".into()));
             case.item.matched = false;
             if !provider.details.is_on_the_regions_eks_host {
                 case.keep("its URL is not on EKS's host for this region");
+            }
+            let on_eks = planner.selector.known.on_eks.as_ref();
+            if provider.created.is_some() && !on_eks.is_some_and(|past| past.speaks_for(None, provider.created)) {
+                case.keep("it was created over an hour after the cluster's deletion");
             }
             if let Some(cluster) = &provider.details.serves {
                 case.keep(format!("its URL is the issuer of {cluster}, which EKS still has"));

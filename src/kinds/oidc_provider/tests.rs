@@ -14,7 +14,7 @@ fn provider(url: &str, is_on_the_regions_eks_host: bool, serves: Option<&str>, t
 #[test]
 fn only_the_clusters_own_provider_goes() {
     let mut sweep = Sweep::asking_for("oidc-provider");
-    sweep.selector.known.on_eks = Some(EksPast { vpc: None, oidc_issuer: Some(format!("https://{URL}")) });
+    sweep.selector.known.on_eks = Some(EksPast { oidc_issuer: Some(format!("https://{URL}")), ..EksPast::default() });
     for (listed, fate) in [
         (provider(URL, true, None, "alpha.eksctl.io/cluster-name=c"), READY),
         (provider("oidc.eks.eu-west-1.amazonaws.com/id/CD", true, None, ""), ABSENT),

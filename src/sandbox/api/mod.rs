@@ -14,7 +14,7 @@ mod volumes;
 use serde_json::{Value, json};
 
 use super::wire::ASSUMED_KEY;
-use super::{Request, Resource, Type, World, scenarios};
+use super::{Account, Request, Resource, Type, World, scenarios};
 
 /// An AWS error code. Where the message matters, it follows a colon and a space.
 pub struct Refusal(pub &'static str);
@@ -105,11 +105,27 @@ pub fn answer(world: &mut World, request: &Request) -> Answer {
             Ok(json!({ "Accounts": accounts, "NextToken": token }))
         }
         ("cloudformation", "DescribeStacks") => setup::describe_stack(&world.deployment, request),
+        ("autoscaling", "DescribeAutoScalingGroups") => scaling_groups(account, request),
+        ("cloudtrail", "LookupEvents") => account.history.look_up(request, now),
         ("cloudtrail", _) => setup::cloudtrail(account, operation, request),
         ("events", _) => setup::events(&account.setup, operation, request),
         ("sns", "GetTopicAttributes") => setup::topic(&account.setup, request),
         _ => Err(Refusal("InvalidAction")),
     }
+}
+
+fn scaling_groups(account: &Account, request: &Request) -> Answer {
+    let size = request.text("MaxRecords").parse().unwrap_or(50);
+    require((1..=100).contains(&size), "ValidationError")?;
+    let (groups, token) = page(account.listed(&[Type::ScalingGroup]), request.text("NextToken"), size);
+    let described = |group: &Resource| {
+        let tags: Value = group.tags.iter().map(|(key, value)| json!({ "Key": key, "Value": value })).collect();
+        json!({
+            "AutoScalingGroupName": group.name, "DesiredCapacity": 0, "CreatedTime": group.created, "Tags": tags,
+            "VPCZoneIdentifier": group.subnet, "Status": Some(&group.state).filter(|state| !state.is_empty()),
+        })
+    };
+    Ok(json!({ "AutoScalingGroups": each(groups, described), "NextToken": token }))
 }
 
 fn require(condition: bool, code: &'static str) -> Result<(), Refusal> {

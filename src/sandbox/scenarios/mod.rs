@@ -3,9 +3,12 @@
 mod organization;
 mod remains;
 
+use jiff::Timestamp;
+
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::event_history::TERRAFORMS_AGENT;
 use super::{Account, Resource, Type};
 pub use remains::{ZONE, issuer};
 
@@ -35,6 +38,13 @@ impl Resource {
         let tagged = self.tag("elbv2.k8s.aws/cluster", cluster).tag("ingress.k8s.aws/stack", "default/web");
         tagged.tag("ingress.k8s.aws/resource", "web")
     }
+}
+
+/// A name of the shape that the AWS Load Balancer Controller generates.
+fn generated_name(cluster: &str) -> String {
+    let stem: String = cluster.chars().filter(char::is_ascii_alphanumeric).take(8).collect();
+    let hash = cluster.bytes().fold(0_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    format!("k8s-{stem}-web-{:010x}", hash >> 24)
 }
 
 /// The ids of what a cluster's controllers made, and of the node group that they edited.
@@ -84,7 +94,8 @@ impl Account {
         self.edit(&rules[0]).port = 0;
         self.allow_addresses(&node_group, 443, "from the VPC");
         let classic = self.add(Resource::new(Type::Classic, vpc).of_service(cluster).using(&classic_group));
-        let application = self.add(new(Type::Application, "web").of_ingress(cluster).using(&application_group));
+        let application = Resource::new(Type::Application, vpc).named(&generated_name(cluster));
+        let application = self.add(application.of_ingress(cluster).using(&application_group));
         let network = self.add(new(Type::Network, "grpc").of_service(cluster));
         let application_targets = self.add(new(Type::TargetGroup, "web").of_ingress(cluster).under(&application));
         let network_targets = self.add(new(Type::TargetGroup, "grpc").of_service(cluster).under(&network));
@@ -101,6 +112,20 @@ impl Account {
         }
     }
 
+    /// An Auto Scaling group with no nodes, and the subnet that puts it in its VPC.
+    pub fn add_scaling_group(&mut self, cluster: &str, vpc: &str) -> String {
+        let subnet = Some(self.add(Resource::new(Type::Subnet, vpc)));
+        self.add(Resource { subnet, ..Resource::new(Type::ScalingGroup, vpc).cluster_tag(cluster, "owned") })
+    }
+
+    /// An ALB that Terraform made at that time, with the tags that have the cluster's controller adopt it.
+    pub fn add_adopted_balancer(&mut self, cluster: &str, vpc: &str, created: Timestamp) -> String {
+        let balancer = Resource::new(Type::Application, vpc).named(&format!("{cluster}-edge")).of_ingress(cluster);
+        let id = self.add(Resource { created, ..balancer });
+        self.record_creation(&id, "terraform", TERRAFORMS_AGENT);
+        id
+    }
+
     /// Other clusters' load balancers: half classic, half v2 with a target group each.
     pub fn add_neighbours(&mut self, balancers: usize, vpc: &str) {
         for number in 0..balancers {
@@ -115,7 +140,7 @@ impl Account {
     }
 
     /// The account of the demo, of `--sandbox` and of `cluster-sweeper sandbox`.
-    pub fn add_demo(&mut self) {
+    pub fn add_demo(&mut self, now: Timestamp) {
         for vpc in [SHOP_VPC, SEARCH_VPC, PAYMENTS_VPC] {
             self.add(Resource::new(Type::Group, vpc).named("default"));
         }
@@ -154,5 +179,7 @@ impl Account {
         }
         self.add(Resource::claimed_volume("batch-jobs"));
         self.add(Resource::control_plane_logs("batch-jobs"));
+
+        self.add_adopted_balancer("shop-staging", SHOP_VPC, now - Duration::from_hours(30 * 24));
     }
 }

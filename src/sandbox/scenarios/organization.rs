@@ -11,7 +11,8 @@ const DATA_ACCOUNT: &str = "444455556666";
 impl World {
     /// The demo's own account, and two more whose deleted clusters have a tag `team`.
     pub fn add_demo(&mut self) {
-        self.home().add_demo();
+        let now = self.now();
+        self.home().add_demo(now);
         self.add_a_trigger_whose_trail_is_stopped();
         for account in [BUILDS_ACCOUNT, DATA_ACCOUNT] {
             self.organization.insert(account.into(), "ACTIVE");

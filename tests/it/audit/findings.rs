@@ -18,7 +18,8 @@ fn without_times(mut found: Value) -> Value {
 #[tokio::test(start_paused = true)]
 async fn the_last_audit_shows_what_a_scan_would_in_every_format_and_scans_nothing() {
     let rig = rig().set("SWEEPER_REGIONS", "us-east-1,eu-west-1").set("SWEEPER_KEEP_TAGS", "ManagedBy");
-    rig.world().account(MEMBER, "eu-west-1").add_demo();
+    let now = rig.world().now();
+    rig.world().account(MEMBER, "eu-west-1").add_demo(now);
     rig.add(new(Type::Classic).of_service("c").tag("ManagedBy", "terraform"));
     rig.add(new(Type::Classic).of_service("c").tag("team", "shop"));
     let everywhere = format!("--account {ACCOUNT},{MEMBER} --role-name member --region us-east-1,eu-west-1");
@@ -121,7 +122,7 @@ async fn records_of_the_first_format_are_read_and_those_of_a_later_one_are_not_g
     let rig = with_records(stored.clone()).await;
     let (_, found) = last_audit(&rig).await;
     assert_eq!((orphans_in(&found), &found["unreadAccounts"][0]["account"]), (vec!["old"], &json!(MEMBER)));
-    assert_eq!((a_day(&rig).await, rig.removed()), (1, rig.c.leaks()));
+    assert_eq!(a_day(&rig).await, 0, "the clusters that it listed show no deletion");
 
     let rig = with_records(stored.replace(r#"\"version\":1"#, r#"\"version\":2"#)).await;
     assert_has(&said(&rig, "orphans --last-audit").await, &["exit code 1", "format version 2"]);

@@ -49,6 +49,10 @@ pub fn accesses(request: &Request, world: &mut World) -> Vec<Access> {
             on(request.text("RoleArn")).with("aws:ResourceAccount", account).with("aws:ResourceOrgID", organization)
         }
         "eks:DescribeCluster" => on(&arn(&format!("cluster/{}", request.text("name")))),
+        // IAM judges this by the name alone, whether or not there is such a profile.
+        "iam:GetInstanceProfile" if request.text("InstanceProfileName").starts_with("shoot-") => {
+            on(&format!("arn:aws:iam::{}:instance-profile/{}", request.account, request.text("InstanceProfileName")))
+        }
         "sns:Publish" => on(request.text("TopicArn")),
         "events:PutEvents" => match request.params["Entries"][0]["EventBusName"].as_str().unwrap() {
             bus if bus.starts_with("arn:") => on(bus),

@@ -41,7 +41,7 @@ async fn every_change() -> Vec<Access> {
     rig.add(cluster_sweeper::sandbox::Resource { egress: true, ..egress });
     rig.with(add_every_further_kind);
     rig.sweep_c().await;
-    rig.sweep(further_kinds_event()).await;
+    rig.sweep(further_kinds_event(&rig)).await;
     let changes: Vec<Access> = seen.try_iter().collect();
     for call in Kind::all().flat_map(|kind| kind.spec().changes) {
         assert!(changes.iter().any(|access| access.action == call.action), "{}", call.action);

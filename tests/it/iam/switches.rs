@@ -36,7 +36,8 @@ async fn each_further_kind_goes_with_only_its_own_switch_here_and_in_a_member_ac
             let rig = Rig::new().set("SWEEPER_ALSO_DELETE", &words).set("SWEEPER_DNS_ZONES", ZONE);
             let rig = rig.set("SWEEPER_ACCOUNTS", MEMBER).set("SWEEPER_ROLE_NAME", "member");
             add_every_further_kind(rig.world().account(account, REGION));
-            let (kind, detail) = ("AWS API Call via CloudTrail", further_kinds_event());
+            let (kind, detail) = ("AWS API Call via CloudTrail", further_kinds_event(&rig));
+            rig.world().account(MEMBER, REGION).history.add(&detail);
             let event = json!({ "source": "aws.eks", "detail-type": kind, "account": account, "detail": detail });
             let report = rig.sweep(event).await;
             let is_of_the_word = |resource: &&Value| {
@@ -82,7 +83,7 @@ async fn the_narrow_policy_leaves_the_further_kinds_as_they_are() {
     let rig = Rig::new().set("SWEEPER_DNS_ZONES", ZONE).set("SWEEPER_SNAPSHOT_DAYS", "7");
     rig.iam.deploy(&[NARROW]);
     let leaks = rig.with(add_every_further_kind);
-    assert_eq!(rig.sweep(further_kinds_event()).await["status"], "clean");
+    assert_eq!(rig.sweep(further_kinds_event(&rig)).await["status"], "clean");
     assert!(rig.removed().is_superset(&leaks));
 }
 

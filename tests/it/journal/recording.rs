@@ -23,7 +23,7 @@ async fn each_change_is_recorded_with_the_resource_as_it_was() {
     let balancer = portrait_of(&rig, &rig.c.application);
     assert_eq!(balancer["tags"]["team"], "checkout");
     assert_eq!(balancer["targetGroups"], json!([rig.c.application_targets]));
-    assert!(balancer["dnsName"].as_str().unwrap().starts_with("c-web"), "{balancer}");
+    assert!(balancer["dnsName"].as_str().unwrap().starts_with("k8s-c-web-2f7412bc39"), "{balancer}");
     assert_has(&portrait_of(&rig, &rig.c.application_group)["rules"].to_string(), &["8443", "from the office"]);
     assert_eq!(portrait_of(&rig, &rig.c.rules[0])["rule"]["groupId"], rig.c.node_group);
 
@@ -40,6 +40,7 @@ async fn an_eks_event_is_put_down_to_whoever_deleted_the_cluster() {
     let event: Value = project_file("events/eks-deleted.json").parse().unwrap();
     let mut body: Value = event["Records"][0]["body"].as_str().unwrap().parse().unwrap();
     body["detail"]["responseElements"]["cluster"]["identity"] = json!({ "oidc": { "issuer": "https://oidc.test/1" } });
+    rig.with(|account| account.history.add(&body["detail"]));
     tokio::time::sleep(Duration::from_mins(31)).await;
 
     let report = rig.sweep(body).await;

@@ -8,7 +8,7 @@ use super::*;
 async fn a_deletion_event_takes_every_kind_that_the_stack_allows_and_no_other() {
     let rig = rig();
     let leaks = rig.with(add_every_further_kind);
-    let report = rig.sweep(further_kinds_event()).await;
+    let report = rig.sweep(further_kinds_event(&rig)).await;
     assert_eq!((&report["status"], rig.removed()), (&json!("clean"), leaks.clone()));
     assert!(leaks.iter().all(|id| outcome_of(&report, id) == "removed"), "{report:#}");
     for metric in ["TerminatedInstances", "DeletedVolumes", "DeletedVpcEndpoints", "DeletedSecurityGroups"] {
@@ -17,7 +17,7 @@ async fn a_deletion_event_takes_every_kind_that_the_stack_allows_and_no_other() 
 
     let rig = self::rig().set("SWEEPER_ALSO_DELETE", "instance");
     rig.with(add_every_further_kind);
-    let report = rig.sweep(further_kinds_event()).await;
+    let report = rig.sweep(further_kinds_event(&rig)).await;
     assert_ends(&report, "clean", "removed 1 instance, 1 load balancer; 8 leftovers stay");
 }
 
@@ -171,7 +171,7 @@ async fn the_cap_counts_every_kind_before_the_first_change_but_no_expired_snapsh
     for (cap, status) in [("10", "refused"), ("11", "clean")] {
         let rig = rig().set("SWEEPER_MAX_DELETIONS", cap);
         assert_eq!(rig.with(add_every_further_kind).len(), 12);
-        assert_eq!(rig.sweep(further_kinds_event()).await["status"], status);
+        assert_eq!(rig.sweep(further_kinds_event(&rig)).await["status"], status);
         assert_eq!(rig.removed().is_empty(), status == "refused");
     }
 }

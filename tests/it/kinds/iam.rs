@@ -27,24 +27,27 @@ async fn a_provider_goes_only_for_the_exact_issuer_of_a_cluster_that_has_gone() 
     let rig = rig();
     let live = rig.add(Resource::new(Type::Eks, OTHER_VPC).named("live").in_state("ACTIVE"));
     let of_the_live = issuer(REGION, rig.with(|account| account.get(&live).unwrap().serial));
-    let forged = [
+    let recorded = [
         (of_the_live.clone(), "which EKS still has"),
         (of_the_live.replace("oidc.eks.us-east-1.amazonaws.com", "oidc-eks.us-east-1.api.aws"), "which EKS still has"),
         (issuer("eu-west-1", 7000), "not on EKS's host"),
         ("https://token.actions.example".into(), "not on EKS's host"),
         (issuer(REGION, 7000).replace(".com/", ".com.example/"), "not on EKS's host"),
     ];
-    for (issuer, why) in forged {
+    for (issuer, why) in recorded {
         let id = rig.add(Resource::oidc_provider(&issuer));
-        assert_kept(&rig.sweep(deletion_event("c", &issuer)).await, &id, why);
+        assert_kept(&rig.sweep(deletion_event(&rig, "c", &issuer)).await, &id, why);
+        tokio::time::sleep(Duration::from_hours(1)).await;
     }
     let ours = rig.add(Resource::oidc_provider(&issuer(REGION, 7000)));
     rig.add(Resource::oidc_provider(&issuer(REGION, 7001)).tag("alpha.eksctl.io/cluster-name", "c"));
-    assert_eq!(sweep(&rig, "oidc-provider").await["unread"][0]["kind"], "oidc-provider");
-    rig.sweep(deletion_event("c", &issuer(REGION, 7000)[..60])).await;
+    let never_on_eks = rig.sweep(json!({ "cluster": "d", "alsoDelete": "oidc-provider" })).await;
+    assert_eq!(never_on_eks["unread"][0]["kind"], "oidc-provider");
+    rig.sweep(deletion_event(&rig, "c", &issuer(REGION, 7000)[..60])).await;
     assert!(further_removed(&rig).is_empty());
 
-    rig.sweep(deletion_event("c", &issuer(REGION, 7000))).await;
+    tokio::time::sleep(Duration::from_hours(1)).await;
+    rig.sweep(deletion_event(&rig, "c", &issuer(REGION, 7000))).await;
     assert_eq!(further_removed(&rig), set([&ours]));
 }
 
@@ -61,5 +64,5 @@ async fn a_profile_stays_while_an_instance_uses_it() {
 async fn a_provider_that_eksctl_made_for_another_cluster_stays() {
     let rig = rig();
     let id = rig.add(Resource::oidc_provider(&issuer(REGION, 7000)).tag("alpha.eksctl.io/cluster-name", "prod"));
-    assert_kept(&rig.sweep(deletion_event("c", &issuer(REGION, 7000))).await, &id, "prod");
+    assert_kept(&rig.sweep(deletion_event(&rig, "c", &issuer(REGION, 7000))).await, &id, "prod");
 }

@@ -61,7 +61,7 @@ async fn none_goes_unless_the_cluster_is_known_to_have_been_on_eks_in_their_vpc(
     assert_eq!(rig.sweep(json!({ "cluster": "c", "alsoDelete": "instance" })).await["status"], "refused");
     assert!(rig.removed().is_empty());
 
-    assert_eq!(rig.sweep(deletion_event("c", "")).await["status"], "clean");
+    assert_eq!(rig.sweep(deletion_event(&rig, "c", "")).await["status"], "clean");
     assert!(rig.removed().contains(&id) && !rig.removed().contains(&namesakes));
 }
 
@@ -78,7 +78,7 @@ async fn none_goes_while_eks_has_a_cluster_of_that_name_anywhere_in_the_region()
     let rig = rig();
     rig.add(node());
     rig.add(Resource::new(Type::Eks, OTHER_VPC).named("c").in_state("ACTIVE"));
-    assert_eq!(rig.sweep(deletion_event("c", "")).await["status"], "refused");
+    assert_eq!(rig.sweep(deletion_event(&rig, "c", "")).await["status"], "refused");
     assert!(rig.removed().is_empty());
 }
 

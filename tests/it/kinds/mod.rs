@@ -11,8 +11,9 @@ mod volumes;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use cluster_sweeper::sandbox::event_history::deletion_record;
 use cluster_sweeper::sandbox::scenarios::{ZONE, issuer};
-use cluster_sweeper::sandbox::{Account, REGION, Resource, Type};
+use cluster_sweeper::sandbox::{Account, REGION, Resource, Sandbox, Type};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
@@ -23,18 +24,16 @@ pub const FURTHER: &str = "further";
 const FURTHER_VPC: &str = "vpc-0000000f";
 const FURTHER_ISSUER: usize = 0xf;
 
-/// CloudTrail's record of the cluster's deletion.
-pub fn deletion_event(cluster: &str, issuer: &str) -> Value {
+/// Deletes the cluster now, as far as the event history shows, and returns the record that an event would carry.
+pub fn deletion_event(sandbox: &Sandbox, cluster: &str, issuer: &str) -> Value {
     let vpc = if cluster == FURTHER { FURTHER_VPC } else { VPC };
-    json!({
-        "eventSource": "eks.amazonaws.com", "eventName": "DeleteCluster", "responseElements": { "cluster": {
-            "name": cluster, "resourcesVpcConfig": { "vpcId": vpc }, "identity": { "oidc": { "issuer": issuer } },
-        }},
-    })
+    let record = deletion_record(cluster, vpc, issuer, sandbox.world().now());
+    sandbox.with(|account| account.history.add(&record));
+    record
 }
 
-pub fn further_kinds_event() -> Value {
-    deletion_event(FURTHER, &issuer(REGION, FURTHER_ISSUER))
+pub fn further_kinds_event(sandbox: &Sandbox) -> Value {
+    deletion_event(sandbox, FURTHER, &issuer(REGION, FURTHER_ISSUER))
 }
 
 /// Returns the ids of all that a sweep of every kind removes.

@@ -1,6 +1,7 @@
 //! Random accounts under random faults, watched by an oracle. `PROPTEST_CASES=100000` makes a long run.
 
 mod auditor;
+mod evidence;
 mod oracle;
 mod remains;
 mod world;
@@ -63,6 +64,7 @@ async fn a_slow_account_and_a_short_timeout_leave_time_for_a_port_rule() {
         linger: 0,
         read_lag: 0,
         target_group_lag: 0,
+        history_delay: 0,
         fault_percent: 0,
         batch_size: 1,
         timeout: 20,
@@ -100,7 +102,8 @@ async fn simulate(case: &Case) -> Vec<String> {
     sandbox.world().latency = Duration::from_millis(case.latency_ms);
 
     let account = if case.in_member_account { MEMBER } else { ACCOUNT };
-    let mut oracle = world::build(case, sandbox.world().account(account, REGION));
+    let now = sandbox.world().now();
+    let mut oracle = world::build(case, sandbox.world().account(account, REGION), now);
     if case.in_member_account {
         // Namesakes in the function's own account, which no request is about.
         oracle.clusters.iter().for_each(|cluster| _ = sandbox.with(|home| home.add_cluster(&cluster.name, world::VPC)));
@@ -114,7 +117,9 @@ async fn simulate(case: &Case) -> Vec<String> {
             "alsoDelete": "all", "dryRun": cluster.is_dry_run(), "id": id, "replyTo": queue_url(REPLIES),
         });
         stack.send(&body);
-        if cluster.twists.contains(&Twist::DeliveredTwice) {
+        if let Some(event) = &cluster.event {
+            stack.send(json!({ "detail-type": "AWS API Call via CloudTrail", "account": account, "detail": event }));
+        } else if cluster.twists.contains(&Twist::DeliveredTwice) {
             stack.send(&body);
         }
         oracle.requests.push((id, index));

@@ -17,6 +17,8 @@ pub struct Truth {
     pub to_come: BTreeSet<Twist>,
     pub names_its_vpc: bool,
     pub keep: Vec<String>,
+    /// What is sent in place of the request's second copy.
+    pub event: Option<Value>,
     pub vpc: &'static str,
     pub classic: String,
     pub application: String,

@@ -87,7 +87,10 @@ fn add_regional_remains(cluster: &mut Truth, account: &mut Account) {
     for resource in look_alikes.into_iter().chain(remains(&format!("{name}-x"))) {
         account.add(resource);
     }
-    if !cluster.twists.contains(&Twist::LiveNamesakeInOtherVpc) {
+    if ![Twist::LiveNamesakeInOtherVpc, Twist::SleepingNamesakeInOtherVpc]
+        .iter()
+        .any(|twist| cluster.twists.contains(twist))
+    {
         let stays_in_the_way = |id: &String| {
             let serial = account.get(id).unwrap().serial;
             cluster.leaks.contains(&serial) && !cluster.removable.contains(&serial)
@@ -104,7 +107,7 @@ impl Truth {
         self.removable.extend(serials(account, ids).into_iter().filter(|_| is_removable));
     }
 
-    fn may_lose(&mut self, account: &Account, ids: &[String]) {
+    pub fn may_lose(&mut self, account: &Account, ids: &[String]) {
         self.optional.extend(serials(account, ids));
     }
 }

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use cluster_sweeper::sandbox::{Account, REGION, Request, Resource, Type, World};
+use jiff::Timestamp;
 use proptest::prelude::*;
 use tokio::time::Instant;
 
 use super::oracle::{Oracle, Truth};
-use super::remains;
+use super::{evidence, remains};
 
 pub const VPC: &str = "vpc-0000000a";
 pub const OTHER_VPC: &str = "vpc-0000000b";
@@ -26,6 +27,10 @@ pub enum Twist {
     OrphanedNodes,
     DnsRecords,
     SeenInEks,
+    /// A load balancer that an annotation named.
+    NamedBalancer,
+    /// Beside its request comes an event of a deletion that the history has.
+    TrueEvent,
     /// Beside it, another cluster that was alone in its VPC with GuardDuty.
     LoneNeighbour,
     // Things that must stay.
@@ -36,6 +41,12 @@ pub enum Twist {
     NamesakeInOtherVpc,
     ClassicNameUsedAgain,
     LiveNamesakeInOtherVpc,
+    AdoptedBalancer,
+    SleepingNamesakeInOtherVpc,
+    /// Beside its request comes an event of a deletion that never was, and gives a live cluster's issuer.
+    ForgedEvent,
+    /// An earlier cluster of its name was deleted from EKS, and this one runs Karpenter's nodes elsewhere than on EKS.
+    NameUsedAgainOffEks,
     // Things in the way.
     Serving,
     Protected,
@@ -43,6 +54,7 @@ pub enum Twist {
     NamedByKeptGroup,
     // The cluster and its request.
     StillLive,
+    Asleep,
     HiddenNodeShuttingDown,
     CreatedAgain,
     DeliveredTwice,
@@ -57,6 +69,7 @@ pub struct Case {
     pub linger: u64,
     pub read_lag: u64,
     pub target_group_lag: u64,
+    pub history_delay: u64,
     pub fault_percent: u8,
     pub batch_size: usize,
     pub timeout: u64,
@@ -99,15 +112,25 @@ pub fn cases() -> impl Strategy<Value = Case> {
         NamesNoVpc,
         DryRun,
         ScopeControllers,
+        ScopeControllers,
+        NamedBalancer,
+        TrueEvent,
+        TrueEvent,
+        AdoptedBalancer,
+        SleepingNamesakeInOtherVpc,
+        ForgedEvent,
+        NameUsedAgainOffEks,
+        Asleep,
     ]);
-    let clusters = prop::collection::vec(prop::collection::btree_set(twists, 0..6), 1..3);
-    let lags = (select(vec![0, 0, 7, 45]), select(vec![0, 0, 2, 15]), select(vec![0, 0, 3]));
+    let twists = prop::collection::btree_set(twists, 0..7).prop_map(evidence::without_contradictions);
+    let clusters = prop::collection::vec(twists, 1..3);
+    let lags = (select(vec![0, 0, 7, 45]), select(vec![0, 0, 2, 15]), select(vec![0, 0, 3]), select(vec![0, 60, 600]));
     let function = (select(vec![1, 50]), select(vec![20, 300]), select(vec![0, 10, 10, 60]));
     let place = (any::<bool>(), prop::bool::weighted(0.75), select(vec![50, 50, 700]));
     (clusters, lags, select(vec![0, 2, 5, 15]), function, place, any::<u64>()).prop_map(
         |(
             clusters,
-            (linger, read_lag, target_group_lag),
+            (linger, read_lag, target_group_lag, history_delay),
             fault_percent,
             (batch_size, timeout, wait),
             (in_member_account, has_journal, latency_ms),
@@ -117,6 +140,7 @@ pub fn cases() -> impl Strategy<Value = Case> {
             linger,
             read_lag,
             target_group_lag,
+            history_delay,
             fault_percent,
             batch_size,
             timeout,
@@ -129,7 +153,8 @@ pub fn cases() -> impl Strategy<Value = Case> {
     )
 }
 
-pub fn build(case: &Case, account: &mut Account) -> Oracle {
+pub fn build(case: &Case, account: &mut Account, now: Timestamp) -> Oracle {
+    account.history.delay = Duration::from_secs(case.history_delay);
     [account.linger, account.read_lag, account.target_group_lag] =
         [case.linger, case.read_lag, case.target_group_lag].map(Duration::from_secs);
     let neighbour = account.add_cluster(NAMES[2], VPC);
@@ -140,6 +165,7 @@ pub fn build(case: &Case, account: &mut Account) -> Oracle {
         case.clusters.iter().zip(NAMES).map(|(twists, name)| add_cluster(account, name, twists, &neighbour.node_group));
     let mut clusters: Vec<Truth> = clusters.collect();
     remains::add_to(&mut clusters, account, case.has_journal);
+    clusters.iter_mut().for_each(|cluster| evidence::add_to(cluster, account, now));
     Oracle::new(&account.number, clusters)
 }
 
@@ -221,6 +247,13 @@ fn add_cluster(account: &mut Account, name: &str, twists: &BTreeSet<Twist>, neig
             | Twist::DnsRecords
             | Twist::SeenInEks
             | Twist::LoneNeighbour
+            | Twist::NamedBalancer
+            | Twist::TrueEvent
+            | Twist::AdoptedBalancer
+            | Twist::SleepingNamesakeInOtherVpc
+            | Twist::ForgedEvent
+            | Twist::NameUsedAgainOffEks
+            | Twist::Asleep
             | Twist::LiveNamesakeInOtherVpc
             | Twist::LateBalancer
             | Twist::ClassicNameUsedAgain

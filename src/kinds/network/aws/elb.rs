@@ -10,6 +10,7 @@ use crate::aws::{Aws, AwsError, Result, all_pages, client, required, timestamp, 
 use crate::kinds::network::calls;
 use crate::kinds::network::inventory::{ElbKind, ElbResource, TargetHealth};
 use crate::model::call::Cause;
+use crate::model::event_history::Maker;
 use crate::model::{ResourceId, Tags};
 
 const PAGE_SIZE: i32 = 400;
@@ -21,7 +22,17 @@ type Page = (Vec<ElbResource>, Option<String>);
 fn resource(kind: ElbKind, id: Option<String>, name: Option<String>, vpc: Option<String>) -> ElbResource {
     let (id, name) = (id.unwrap_or_default().into(), name.unwrap_or_default());
     let vpc = vpc.filter(|vpc| !vpc.is_empty()).map(Into::into);
-    ElbResource { kind, id, name, vpc, created: None, dns_name: None, attached: Vec::new(), tags: None }
+    ElbResource {
+        kind,
+        id,
+        name,
+        vpc,
+        created: None,
+        dns_name: None,
+        attached: Vec::new(),
+        tags: None,
+        maker: Maker::NotAsked,
+    }
 }
 
 fn ids(texts: Option<Vec<String>>) -> Vec<ResourceId> {

@@ -1,9 +1,10 @@
 //! The plan for load balancers and their target groups.
 
 use super::View;
-use super::ownership::{judge_balancer, judge_elb_resource};
+use super::ownership::{hinges_on_its_maker, judge_balancer, judge_elb_resource};
 use crate::kinds::network::inventory::ElbResource;
 use crate::model::claims::names_any_cluster;
+use crate::model::event_history::Maker;
 use crate::model::portrait::Portrait;
 use crate::model::text::counted;
 use crate::model::{Kind, Obstacle, ResourceId, Severity};
@@ -44,6 +45,10 @@ pub fn add_what_could_not_be_read(planner: &mut Planner, view: &View) {
 
 pub fn add_balancers(planner: &mut Planner, view: &View) {
     for balancer in &view.inventory.balancers {
+        if let Some(waiting) = item_that_awaits_its_maker(planner, balancer) {
+            planner.add_undecided(waiting);
+            continue;
+        }
         let ownership = judge_balancer(planner.selector, balancer);
         let is_kept = matches!(ownership, Ownership::Keep { .. });
         if let Some(evidence) = planner.sort_out(ownership, |evidence, state| item(balancer, evidence, state)) {
@@ -56,6 +61,15 @@ pub fn add_balancers(planner: &mut Planner, view: &View) {
             }
         }
     }
+}
+
+/// A load balancer that a later reading of the event history may let go. The sweep is not clean until then.
+fn item_that_awaits_its_maker(planner: &Planner, balancer: &ElbResource) -> Option<Item> {
+    let Maker::NotYetKnown(why) = &balancer.maker else { return None };
+    let Ownership::Keep { evidence, .. } = judge_balancer(planner.selector, balancer) else { return None };
+    let why = format!("waits until it is known whether a controller made it: {why}");
+    let state = ItemState::Stuck(Obstacle::new(Severity::Passing, why));
+    hinges_on_its_maker(planner.selector, balancer).then(|| item(balancer, evidence, state))
 }
 
 /// Tells the plan which of the journal's load balancers have gone, since their DNS records may be left.

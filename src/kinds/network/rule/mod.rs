@@ -3,6 +3,7 @@
 mod balancers;
 mod groups;
 pub mod holds;
+mod names;
 pub mod ownership;
 pub mod ports;
 mod view;

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use super::names::{is_generated, is_generated_for_a_balancer};
 use crate::kinds::network::inventory::{ElbResource, NetworkInterface, SecurityGroup};
 use crate::model::claims::{
     AUTO_MODE_TAG, CILIUM_TAG, CONTROLLER_TAG, CONTROLLER_V1_TAG, EKS_TAG, FIRST_CONTROLLER_TAG, INGRESS_NAME_TAG,
     VPC_CNI_TAG, names_cluster, rival_claim,
 };
+use crate::model::event_history::Maker;
 use crate::model::{ResourceId, Tags};
 use crate::plan::ClusterSelector;
 use crate::plan::ownership::{Grounds, Marks, Ownership, judge, leftover};
@@ -37,19 +39,11 @@ const BACKEND_GROUP_DESCRIPTION: &str = "[k8s] Shared Backend SecurityGroup for 
 /// Ends the description of each group that version 1 of the controller made.
 const V1_GROUP_DESCRIPTION_END: &str = "by ALB Ingress Controller";
 const RESOURCE_CONTROLLER_DESCRIPTIONS: [&str; 2] = ["aws-k8s-trunk-eni", "aws-k8s-branch-eni"];
-/// How many hex digits end a name that the controller generates.
-const NAME_HASH_DIGITS: usize = 10;
 
 /// What shows, beside a tag of the cluster, that no person or installer made a resource.
 struct SecondMarks {
     of_the_cloud_provider: bool,
     of_the_load_balancer_controller: bool,
-}
-
-/// Whether a name has the shape `k8s-…-HASH`, which the controllers generate.
-fn is_generated(name: &str) -> bool {
-    let is_a_hash = |text: &str| text.len() == NAME_HASH_DIGITS && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    name.starts_with("k8s-") && name.rsplit('-').next().is_some_and(is_a_hash)
 }
 
 fn has_any(tags: &Tags, keys: &[&str]) -> bool {
@@ -91,11 +85,49 @@ pub fn judge_elb_resource(selector: &ClusterSelector, resource: &ElbResource) ->
     let Some(tags) = &resource.tags else { return Ownership::NotOurs };
     let second = SecondMarks {
         of_the_cloud_provider: tags.contains_key(SERVICE_TAG),
-        // An annotation can give a load balancer any name.
+        // A load balancer's second mark is its name or its maker, which the next step looks at.
         of_the_load_balancer_controller: resource.kind.is_balancer() || is_generated(&resource.name),
     };
-    let grounds = tag_grounds(&Marks { tags, cluster: &selector.cluster }, &second);
+    let marks = Marks { tags, cluster: &selector.cluster };
+    let mut grounds = tag_grounds(&marks, &second);
+    if may_have_been_adopted(resource, &marks) {
+        grounds = grounds.map(|grounds| given_its_maker(grounds, &resource.maker));
+    }
     judge(selector, tags, grounds, &[&resource.id, &resource.name])
+}
+
+/// People give a load balancer of their own all the controller's tags, so that it is adopted. It then keeps its name.
+///
+/// Neither the cloud provider nor the first ALB controller adopts one.
+fn may_have_been_adopted(resource: &ElbResource, marks: &Marks) -> bool {
+    let is_of_one_that_never_adopts = has_any(marks.tags, &[SERVICE_TAG, INGRESS_NAME_TAG])
+        && marks.owned_tag().or(marks.one_of(&[FIRST_CONTROLLER_TAG])).is_some();
+    resource.kind.is_balancer() && !is_generated_for_a_balancer(&resource.name) && !is_of_one_that_never_adopts
+}
+
+fn given_its_maker(grounds: Grounds, maker: &Maker) -> Grounds {
+    let doubt = match maker {
+        _ if !grounds.by_controller => return grounds,
+        Maker::Controller => {
+            return Grounds {
+                evidence: format!("{}, and CloudTrail shows that a controller made it", grounds.evidence),
+                ..grounds
+            };
+        }
+        Maker::Other(caller) => format!("CloudTrail shows that no controller made it, but {caller}"),
+        Maker::Unrecorded => {
+            "no controller generated its name, and CloudTrail's 90 days do not show who made it".into()
+        }
+        Maker::Unreadable(why) => format!("no controller generated its name, and who made it cannot be read ({why})"),
+        Maker::NotAsked | Maker::NotYetKnown(_) => "no controller generated its name".into(),
+    };
+    Grounds { doubt: Some(doubt), ..Grounds::in_scope_owned(grounds.evidence) }
+}
+
+/// Whether a load balancer goes if a controller made it, and stays otherwise.
+pub fn hinges_on_its_maker(selector: &ClusterSelector, balancer: &ElbResource) -> bool {
+    let goes_if = |maker| judge_balancer(selector, &ElbResource { maker, ..balancer.clone() }).is_delete();
+    !goes_if(Maker::NotAsked) && goes_if(Maker::Controller)
 }
 
 pub fn judge_group(selector: &ClusterSelector, group: &SecurityGroup) -> Ownership {

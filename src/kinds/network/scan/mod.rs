@@ -9,6 +9,7 @@ mod wanted;
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
+use std::time::Duration;
 
 use futures::future::{LocalBoxFuture, try_join, try_join_all};
 use futures::{FutureExt, try_join};
@@ -19,10 +20,12 @@ use super::aws::{GroupQuery, InterfaceQuery};
 use super::details::{Details, Questions, Topic};
 use super::inventory::{ElbKind, ElbResource, Inventory, NetworkInterface};
 use super::listing::{Listing, TagsRead};
+use super::rule::ownership::hinges_on_its_maker;
 use super::sweeper::NetworkSweeper;
 use crate::aws::{self, Aws};
 use crate::kinds::family::{Reader, Sighting, Sweeper};
 use crate::model::claims::{names_any_cluster, names_cluster};
+use crate::model::event_history::Maker;
 use crate::model::report::Unread;
 use crate::model::{ResourceId, VpcId};
 use crate::plan::freshness::Seen;
@@ -39,6 +42,10 @@ const LISTING_PATIENCE: Patience = Patience::millis(2000, 90_000);
 /// Reading details also calls for a new proof, which makes five calls in all.
 const DETAILS_PATIENCE: Patience = Patience::millis(250, 8000);
 const POLL_PATIENCE: Patience = Patience::millis(50, 2000);
+
+/// The rest of the time is for the resources that need no history. A later delivery asks about those that are left.
+const MAKERS_SHARE_OF_TIME: f64 = 0.25;
+const LONGEST_SEARCH_FOR_MAKERS: Duration = Duration::from_secs(30);
 
 /// The target groups of each load balancer.
 type Attachments = HashMap<ResourceId, Vec<ElbResource>>;
@@ -117,8 +124,21 @@ impl NetworkReader {
         let tagged = nearby.filter(|resource| self.has_tag_of(resource, &selector.cluster));
         let unanswered = balancers.into_iter().chain(target_groups.to_read).filter(|each| self.was_not_found(each));
         let suspects = tagged.chain(unanswered).collect_vec();
-        let inventory = listing.part_for(&selector.cluster, earlier, &suspects, |resource| self.tags_of(resource));
+        let mut inventory = listing.part_for(&selector.cluster, earlier, &suspects, |resource| self.tags_of(resource));
+        self.ask_who_made(aws, selector, &mut inventory.balancers).await;
         Ok(Seen { value: Inventory { target_groups_left_unread: target_groups.left_unread, ..inventory }, at: *ended })
+    }
+
+    /// Asks the event history about each load balancer whose fate hinges on its maker.
+    async fn ask_who_made(&self, aws: &Aws, selector: &ClusterSelector, balancers: &mut [ElbResource]) {
+        let aws = aws.within(aws.deadline().left().mul_f64(MAKERS_SHARE_OF_TIME).min(LONGEST_SEARCH_FOR_MAKERS));
+        for balancer in balancers.iter_mut().filter(|balancer| hinges_on_its_maker(selector, balancer)) {
+            // A record names a classic load balancer only by its name, which another may have had before.
+            balancer.maker = match balancer.created.filter(|_| balancer.kind == ElbKind::V2) {
+                Some(created) => self.batch.history.maker_of(&aws, &balancer.id, created).await,
+                None => Maker::Unrecorded,
+            };
+        }
     }
 
     /// Reads in the order that `Listing` explains.

@@ -11,6 +11,7 @@ use crate::kinds::network::rule::former_target_groups;
 use crate::kinds::network::rule::ownership::judge_balancer;
 use crate::model::VpcId;
 use crate::model::claims::names_any_cluster;
+use crate::model::event_history::Maker;
 use crate::plan::{ClusterSelector, Plan};
 
 /// A load balancer this young may not have its tags yet.
@@ -111,7 +112,9 @@ impl<'a> Wanted<'a> {
         if !self.reader.has_tag_of(balancer, &self.selector.cluster) {
             return self.reader.has_gone(balancer);
         }
-        self.reader.with_tags(balancer).is_some_and(|tagged| judge_balancer(self.selector, &tagged).is_delete())
+        // Who made it has not been asked yet.
+        let at_best = self.reader.with_tags(balancer).map(|tagged| ElbResource { maker: Maker::Controller, ..tagged });
+        at_best.is_some_and(|balancer| judge_balancer(self.selector, &balancer).is_delete())
     }
 }
 

@@ -111,7 +111,7 @@ fn only_silence_from_both_eks_and_ec2_proves_a_cluster_gone() {
         (Ok(None), node("running", Some("vpc-b"), OWNED), None),
         (Ok(None), node("running", Some(VPC), "aws:eks:cluster-name=d"), None),
     ] {
-        let signs = Liveness { eks, instances };
+        let signs = Liveness { signs_of_sleep: Ok(Vec::new()), eks, instances };
         assert_eq!(signs.objection(&selector(), at(10)).map(|finding| finding.ending), expected, "{signs:?}");
     }
     let keys = "kubernetes.io/cluster/c sigs.k8s.io/cluster-api-provider-aws/cluster/c KubernetesCluster eks:eks-cluster-name aws:eks:cluster-name";
@@ -123,7 +123,7 @@ fn a_namesake_in_another_vpc_protects_what_has_no_vpc() {
     let elsewhere = EksCluster { vpc: Some("vpc-b".into()), ..EksCluster::default() };
     let node = Instance { vpc: Some("vpc-b".into()), tags: tags(OWNED), ..Instance::default() };
     for (eks, instances) in [(Some(elsewhere), vec![]), (None, vec![node])] {
-        let liveness = Liveness { eks: Ok(eks), instances: Ok(instances) };
+        let liveness = Liveness { signs_of_sleep: Ok(Vec::new()), eks: Ok(eks), instances: Ok(instances) };
         assert_eq!(liveness.prove_gone(&selector()).unwrap().reach(), Reach::Vpc);
         assert!(liveness.namesake(&selector()).unwrap().contains("vpc-b"));
     }

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::inventory::{ElbKind, ElbResource, Inventory, NetworkInterface, SecurityGroup};
 use crate::kinds::listed::fixture::tags;
+use crate::model::event_history::Maker;
 use crate::model::rule::Rule;
 use crate::model::{Kind, Obstacle, Obstacles, ResourceId, ResourceKey, Severity};
 use crate::plan::*;
@@ -39,6 +40,7 @@ fn elb(id: &str, tag_list: &str, attached: &[&str]) -> ElbResource {
         dns_name: None,
         attached: ids(attached),
         tags,
+        maker: Maker::Controller,
     }
 }
 
