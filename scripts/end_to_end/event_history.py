@@ -1,4 +1,4 @@
-"""A stand-in for CloudTrail's `LookupEvents`, which moto lacks. It has only the records that a stage gives it."""
+"""A stand-in for CloudTrail's `LookupEvents`, which moto lacks. It has only what a stage gives it."""
 
 import json
 import re
@@ -61,7 +61,7 @@ class EventHistory:
 
 @contextmanager
 def event_history(moto: Aws) -> Iterator[EventHistory]:
-    """Its `settings` send a process's calls to CloudTrail here. `moto` says whose account a caller's key is."""
+    """Its `settings` send a process's calls to CloudTrail here. `moto` knows each caller's account."""
     history = EventHistory(moto)
 
     class Handler(BaseHTTPRequestHandler):

@@ -9,4 +9,4 @@ pub mod records;
 mod scan;
 pub mod task;
 
-pub use scan::{Region, liveness_of, orphans};
+pub use scan::{DELETIONS, Region, liveness_of, orphans};

@@ -25,6 +25,8 @@ use crate::share::{Batch, Proofs};
 const CONCURRENT_CHECKS: usize = 16;
 /// The rest of the time is for the resources.
 const HISTORYS_SHARE_OF_TIME: f64 = 0.33;
+/// An event history that could not be read is listed among the unread kinds, under this name.
+pub const DELETIONS: &str = "eks-deletion";
 const NEVER_RAN: &str = "no controller made any of it, so it may belong to a cluster that is still being built; \
     only --scope owned takes its groups";
 const UNNAMEABLE: &str = "its tags give a name that no request can, so it has to be removed by hand";
@@ -129,6 +131,7 @@ pub async fn orphans(
     let any_cluster =
         ClusterSelector { scope: Scope::Owned, known: Known::at(batch.clock.now()), ..any_cluster.clone() };
     let mut suspects = without_the_living(batch, &readers, selectors(sightings, &any_cluster)).await?;
+    unread.extend(batch.history.failure().map(|error| Unread { kind: DELETIONS.into(), reason: error.to_string() }));
     for suspect in &mut suspects {
         // These scans take from the survey whatever it has read.
         let Suspect { selector, sweepers, plan, .. } = suspect;

@@ -244,7 +244,7 @@ impl Session<'_> {
 
     /// For reads that go beyond one cluster.
     pub fn batch(&self, region: &RegionName, deadline: &Deadline) -> Batch {
-        Batch::new(&self.cloud.own_account(region, deadline), self.cloud.clock)
+        Batch::new(&self.cloud.own_account(region, deadline), self.aws_clock)
     }
 
     /// For tidying up, which must happen after Ctrl-C too.

@@ -54,7 +54,7 @@ pub fn failure(meant: &[ClusterSelector]) -> Option<Failure> {
 
 async fn read_region(session: &Session<'_>, location: &Location, deadline: &Deadline) -> Result<Region, String> {
     let aws = session.reach(location, deadline).await.map_err(|obstacle| obstacle.why)?;
-    Region::read(Batch::new(&aws, session.cloud.clock)).await.map_err(|error| error.to_string())
+    Region::read(Batch::new(&aws, session.aws_clock)).await.map_err(|error| error.to_string())
 }
 
 async fn look_for(target: &Target, report: &mut Report, region: &Region) -> Result<Vec<ClusterSelector>, String> {

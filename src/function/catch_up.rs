@@ -6,19 +6,19 @@ use futures::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 
 use super::Visit;
-use super::deletion::SAME_MOMENT;
+use super::deletion::history_failure;
 use super::log::{Level, Subject};
 use crate::audit::archive::Archive;
 use crate::audit::records::CatchUp;
-use crate::aws::{Aws, AwsError};
+use crate::aws::Aws;
 use crate::journal::Search;
 use crate::journal::memory::Memory;
 use crate::model::cluster::Place;
-use crate::model::event_history::{Deletion, LONGEST_DELAY, USUAL_DELAY};
+use crate::model::event_history::{Deletion, LONGEST_DELAY, SAME_MOMENT, USUAL_DELAY};
 use crate::model::message::Outgoing;
 use crate::model::report::Status;
 use crate::model::text::counted;
-use crate::model::{Location, Obstacle, VpcId};
+use crate::model::{Location, Obstacle};
 use crate::plan::{Ending, Finding};
 use crate::request;
 
@@ -90,8 +90,10 @@ impl Visit<'_> {
         }
         let caught_up = self.queue_lost_deletions(&aws, location, from..=at + SAME_MOMENT).await;
         caught_up.failure.map_or(Ok(()), Err)?;
-        if caught_up.found == 0 && now.duration_since(at) < USUAL_DELAY {
-            let reason = "the event names no cluster, and CloudTrail's event history has no deletion of its time yet";
+        // What was found may be other clusters' deletions. At home, the hourly pass finds a record that is late.
+        let is_answered = !caught_up.queued.is_empty() || (caught_up.found > 0 && *location == self.home());
+        if !is_answered && now.duration_since(at) < USUAL_DELAY {
+            let reason = "the event names no cluster, and CloudTrail's event history may not have its deletion yet";
             return Err(Finding { ending: Ending::Waiting, reason: reason.into() });
         }
         let (found, queued) = (counted(caught_up.found, "deletion"), caught_up.queued.len());
@@ -133,15 +135,15 @@ impl Visit<'_> {
     /// Says whether it has queued a request. Cancellations and keep lists bind that request as they do any event.
     async fn queue_if_lost(&self, location: &Location, deletion: &Deletion) -> Result<bool, Finding> {
         let (function, place) = (self.function, location.of(&deletion.cluster));
-        let Some(vpc) = &deletion.vpc else {
+        if deletion.vpc.is_none() {
             self.warn(&place, None, "was deleted, and CloudTrail's record gives no VPC to sweep");
             return Ok(false);
-        };
+        }
         // The journal's own deadline is later, and that time is for the run's record.
         if self.time.work.left().is_zero() {
             return Err(Finding { ending: Ending::Waiting, reason: "time ran out".into() });
         }
-        if self.has_a_sweep(&place, vpc, deletion.at).await? {
+        if self.has_a_sweep(&place, deletion).await? {
             return Ok(false);
         }
         let event = Outgoing { body: &request::caught_up_event(location, deletion), ..Outgoing::default() };
@@ -159,12 +161,12 @@ impl Visit<'_> {
     }
 
     /// An entry that cannot be read costs at worst a second sweep of the deletion.
-    async fn has_a_sweep(&self, place: &Place, vpc: &VpcId, deleted_at: Timestamp) -> Result<bool, Finding> {
+    async fn has_a_sweep(&self, place: &Place, deletion: &Deletion) -> Result<bool, Finding> {
         let Some(journal) = &self.journal else { return Ok(false) };
-        let since = deleted_at - SAME_MOMENT;
+        let since = *deletion.moment().start();
         let mut memory = Memory::default();
         memory.extend(journal.read(Search::Cluster { place, since }).await?.entries);
-        Ok(memory.has_a_triggers_sweep(vpc, since))
+        Ok(memory.has_the_triggers_sweep_of(deletion))
     }
 }
 
@@ -177,8 +179,4 @@ async fn start_of_run(archive: &Archive, location: &Location, now: Timestamp) ->
 
 fn table_failure(obstacle: &Obstacle) -> Finding {
     Finding::of(obstacle, "the journal's table could not be used:")
-}
-
-pub fn history_failure(error: &AwsError) -> Finding {
-    Finding::of(&error.obstacle(), "CloudTrail's event history could not be read:")
 }

@@ -9,28 +9,23 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Visit;
-use super::catch_up::history_failure;
 use super::incoming::Incoming;
-use crate::aws::Aws;
+use crate::aws::{Aws, AwsError};
 use crate::journal::Search;
 use crate::journal::memory::Memory;
 use crate::model::Location;
 use crate::model::cluster::EksPast;
-use crate::model::event_history::{Deletion, USUAL_DELAY};
+use crate::model::event_history::{Deletion, SAME_MOMENT, USUAL_DELAY};
 use crate::plan::{Ending, Finding};
 use crate::request::Sign;
 use crate::settle::letter;
 use crate::share::EventHistory;
 
-/// How far apart a deletion's record and an event of its start can be dated.
-///
-/// EKS takes longer than this to make a cluster, so two deletions of one name cannot start this close together.
-pub const SAME_MOMENT: SignedDuration = SignedDuration::from_mins(5);
 /// How long before one of EKS's own events the deletion can have been asked for.
 const LONGEST_DELETION: SignedDuration = SignedDuration::from_hours(7 * 24);
-/// How long a batch waits for the history. An event that has its VPC can be swept without it.
-const PATIENCE_WITH_A_VPC: Duration = Duration::from_millis(1500);
-const PATIENCE_WITHOUT_A_VPC: Duration = Duration::from_secs(30);
+/// How long a batch waits for the history, if an event cannot be swept without its record, and otherwise.
+const PATIENCE_IF_NEEDED: Duration = Duration::from_secs(30);
+const PATIENCE_OTHERWISE: Duration = Duration::from_millis(1500);
 /// Neither wait takes more than this share of the time that is left.
 const SHARE_OF_TIME: f64 = 0.25;
 
@@ -72,22 +67,43 @@ impl Visit<'_> {
             (vpc.is_none() || record.vpc == vpc) && !has_another_issuer
         };
 
-        let patience = if vpc.is_some() { PATIENCE_WITH_A_VPC } else { PATIENCE_WITHOUT_A_VPC };
+        let needs_its_record = vpc.is_none() || self.may_have_been_cancelled(location, incoming, sign).await?;
+        let patience = if needs_its_record { PATIENCE_IF_NEEDED } else { PATIENCE_OTHERWISE };
         let aws = aws.within(patience.min(aws.deadline().left().mul_f64(SHARE_OF_TIME)));
         let (cluster, dated) = (&incoming.request.cluster, incoming.requested_at());
         let span = span_of_its_record(sign, dated, vpc.is_some());
         let found = history.newest_deletion(&aws, cluster, span, is_the_same_cluster).await;
 
         let is_recent = self.function.cloud.clock.now().duration_since(dated) < USUAL_DELAY;
-        let awaits_its_record = is_recent && matches!(found, Ok(None));
+        let awaits_its_record = is_recent && found.as_ref().map_or_else(|error| !error.is_final(), Option::is_none);
         let record = found.clone().unwrap_or_default().filter(|record| record.vpc.is_some());
         incoming.trace.get_or_init(|| Trace { seen, record, awaits_its_record });
-        if incoming.vpc().is_some() {
+        if !needs_its_record || incoming.record().is_some() {
             return Ok(());
         }
         found.map_err(|error| history_failure(&error))?;
-        let reason = "the event names no VPC, and neither EKS nor CloudTrail's event history gives it yet".into();
-        Err(Finding { ending: Ending::Waiting, reason })
+        let reason = match incoming.vpc() {
+            None => "the event names no VPC, and neither EKS nor CloudTrail's event history gives it yet",
+            Some(_) => {
+                "a cancellation may be of this deletion, and CloudTrail's event history does not say yet when that began"
+            }
+        };
+        Err(Finding { ending: Ending::Waiting, reason: reason.into() })
+    }
+
+    /// Whether there is a cancellation that only the deletion's record can tell from one of an earlier namesake.
+    ///
+    /// Every other event is dated when its deletion began.
+    async fn may_have_been_cancelled(
+        &self,
+        location: &Location,
+        incoming: &Incoming,
+        sign: Sign,
+    ) -> Result<bool, Finding> {
+        let (Some(journal), Sign::DeletionSucceeded) = (&self.journal, sign) else { return Ok(false) };
+        let (place, dated) = (location.of(&incoming.request.cluster), incoming.requested_at());
+        let cancellations = journal.read(Search::Cancellations(&place)).await?.entries;
+        Ok(cancellations.iter().any(|entry| (dated - LONGEST_DELETION..dated).contains(&entry.at)))
     }
 
     /// What EKS shows of the event's cluster, or showed to an earlier delivery.
@@ -121,4 +137,8 @@ fn span_of_its_record(sign: Sign, dated: Timestamp, has_its_vpc: bool) -> RangeI
         Sign::DeletionStarted | Sign::Call | Sign::CaughtUp => dated - SAME_MOMENT..=dated + SAME_MOMENT,
         Sign::DeletionSucceeded => dated - LONGEST_DELETION..=dated,
     }
+}
+
+pub fn history_failure(error: &AwsError) -> Finding {
+    Finding::of(&error.obstacle(), "CloudTrail's event history could not be read:")
 }

@@ -8,7 +8,6 @@ use futures::future::{join, join_all};
 
 use super::log::{Level, Subject};
 use super::{Function, Visit};
-use crate::model::Location;
 use crate::settle::letter::Letter;
 use crate::settle::pass::Pass;
 
@@ -16,9 +15,8 @@ impl Visit<'_> {
     /// Returns how many letters went back. It fails if any work was left undone, so that the error alarm goes off.
     pub(super) async fn hourly_pass(&self) -> Result<usize, String> {
         let Function { cloud, region, log, .. } = self.function;
-        let home = Location { account: self.caller.account.clone(), region: region.clone() };
         let aws = cloud.own_account(region, &self.time.work);
-        let (moved, caught_up) = join(self.retry_dead_letters(), self.catch_up(&aws, &home)).await;
+        let (moved, caught_up) = join(self.retry_dead_letters(), self.catch_up(&aws, &self.home())).await;
         log.catch_up_metrics(caught_up.queued.len(), cloud.take_usage());
         match caught_up.failure {
             Some(failure) if moved.is_ok() => Err(format!("catching up stopped short: {}", failure.reason)),

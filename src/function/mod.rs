@@ -66,6 +66,11 @@ struct Visit<'a> {
 }
 
 impl Visit<'_> {
+    /// The stack's own account and region.
+    fn home(&self) -> Location {
+        Location { account: self.caller.account.clone(), region: self.function.region.clone() }
+    }
+
     fn caches(&self, location: &Location) -> Caches {
         self.function.caches.borrow_mut().entry(location.clone()).or_default().clone()
     }

@@ -6,8 +6,9 @@ use jiff::Timestamp;
 
 use super::entry::{Asking, ChangeResult, Entry, Fact, Via};
 use crate::model::cluster::EksPast;
+use crate::model::event_history::Deletion;
 use crate::model::portrait::{Fate, Portrait};
-use crate::model::{Kind, ResourceId, VpcId};
+use crate::model::{Kind, ResourceId};
 use crate::plan::{Past, Plan, TEARDOWN};
 
 /// A resource's latest portrait, and what came of the changes to it.
@@ -146,16 +147,16 @@ impl Memory {
         })
     }
 
-    /// Whether the trigger has started a sweep in this VPC that counts as asked for at `since` or later.
-    pub fn has_a_triggers_sweep(&self, vpc: &VpcId, since: Timestamp) -> bool {
+    /// Whether the trigger has started a sweep for this very deletion: in its VPC, and at its time.
+    pub fn has_the_triggers_sweep_of(&self, deletion: &Deletion) -> bool {
         self.0.values().any(|entry| {
             let Fact::Request(asking) = &entry.fact else { return false };
-            // An event that named no VPC may have learned it after its request was recorded.
-            let learned = entry.sweeps.iter().flat_map(|sweep| self.eks_past(&sweep.id)).map(|past| past.vpc);
-            let mut vpcs = learned.chain([asking.vpc_id.clone()]).flatten();
+            // An event may have learned of its deletion after its request was recorded.
+            let learned = entry.sweeps.iter().flat_map(|sweep| self.eks_past(&sweep.id));
+            let learned = learned.map(|past| (past.vpc, past.deleted_at.unwrap_or(asking.asked_at)));
+            let mut told_of = learned.chain([(asking.vpc_id.clone(), asking.asked_at)]);
             matches!(asking.via, Via::EksEvent | Via::EksCompletion | Via::Audit)
-                && asking.asked_at >= since
-                && vpcs.any(|own| own == *vpc)
+                && told_of.any(|(vpc, at)| vpc == deletion.vpc && deletion.moment().contains(&at))
         })
     }
 

@@ -2,6 +2,8 @@
 //!
 //! Nobody can write or alter these records, unlike a tag or a message. Pure.
 
+use std::ops::RangeInclusive;
+
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
@@ -15,6 +17,10 @@ pub const USUAL_DELAY: SignedDuration = SignedDuration::from_mins(15);
 /// A reading of the history is taken to be complete up to this long before it began.
 pub const LONGEST_DELAY: SignedDuration = SignedDuration::from_hours(6);
 
+/// How far apart a deletion's record and an event of its start can be dated.
+///
+/// EKS takes longer than this to make a cluster, so two deletions of one name cannot start this close together.
+pub const SAME_MOMENT: SignedDuration = SignedDuration::from_mins(5);
 /// How far a record's time may be from the time of the load balancer that its call made.
 pub const CREATION_MARGIN: SignedDuration = SignedDuration::from_mins(1);
 
@@ -52,6 +58,10 @@ impl Deletion {
         })
     }
 
+    pub fn moment(&self) -> RangeInclusive<Timestamp> {
+        self.at - SAME_MOMENT..=self.at + SAME_MOMENT
+    }
+
     pub fn past(&self) -> EksPast {
         EksPast { vpc: self.vpc.clone(), oidc_issuer: self.oidc_issuer.clone(), deleted_at: Some(self.at) }
     }
@@ -67,7 +77,7 @@ pub enum Maker {
     Controller,
     /// Anyone else, by the caller's ARN.
     Other(String),
-    /// The history has no record of it, and never will.
+    /// The history has no record of it, and is not expected to gain one.
     Unrecorded,
     /// The history cannot be read, for this reason, and waiting will not change that.
     Unreadable(String),

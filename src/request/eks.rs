@@ -96,10 +96,9 @@ pub fn read_lifecycle_event(event: &Object, envelope: &mut Envelope) -> Result<O
     envelope.account = names::agreed(as_text(cluster.account.as_deref()), envelope.account.take(), "account")?;
     envelope.region = names::agreed(as_text(cluster.region.as_deref()), envelope.region.take(), "region")?;
 
-    let vpc = detail
-        .text("vpcId")?
-        .or(detail.text("vpc")?)
-        .or_else(|| text_within(&detail, &["resourcesVpcConfig"], "vpcId"));
+    // A VPC that is not where we guess is no fault, since the event history gives it too.
+    let in_config = || detail.object("resourcesVpcConfig").ok()??.text("vpcId").ok()?;
+    let vpc = detail.text("vpcId")?.or(detail.text("vpc")?).or_else(in_config);
     let vpc_id = vpc.as_deref().map(names::vpc).transpose()?;
     Ok(Some(Content::EksDeletion { cluster: cluster.name, vpc_id, sign }))
 }
@@ -141,13 +140,4 @@ fn cluster_in_detail(detail: &Object) -> Result<Option<ClusterRef>, String> {
         }
     }
     Ok(None)
-}
-
-/// The text of a field in nested objects. No request depends on it, so one that cannot be read counts as absent.
-fn text_within(outermost: &Object, path: &[&str], field: &str) -> Option<String> {
-    let mut object = outermost.clone();
-    for name in path {
-        object = object.object(name).ok()??;
-    }
-    object.text(field).ok()?
 }

@@ -1,10 +1,8 @@
 //! Looks for what shows that a cluster with no nodes is only asleep, with calls that the whole batch shares.
-//!
-//! Each cluster is looked at once in a batch. One that falls asleep meanwhile had nodes a moment before, and one that
-//! is new has them a moment later, and the proofs that are renewed show either.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
 
 use futures::future::join;
 use itertools::Itertools;
@@ -15,18 +13,20 @@ use crate::aws::autoscaling::ScalingGroup;
 use crate::aws::{self, Aws};
 use crate::model::cluster::SignOfSleep;
 use crate::model::{ClusterName, ResourceId, VpcId};
+use crate::plan::freshness::Seen;
 
 /// Gardener starts the name of each of its clusters so.
 const SHOOT_PREFIX: &str = "shoot-";
+/// A cluster that falls asleep had nodes a moment before, which every proof reads afresh. So these reads may be older.
+const RENEWAL: Duration = Duration::from_secs(60);
 /// IAM's limit.
 const MAX_PROFILE_NAME_LENGTH: usize = 128;
 
 pub struct SleepReader {
     aws: Aws,
-    began: Instant,
     groups: SharedRead<(), Vec<ScalingGroup>>,
     vpcs_of_subnets: SharedRead<ResourceId, HashMap<ResourceId, VpcId>>,
-    found: RefCell<HashMap<ClusterName, Vec<SignOfSleep>>>,
+    found: RefCell<HashMap<ClusterName, Seen<Vec<SignOfSleep>>>>,
 }
 
 impl SleepReader {
@@ -34,7 +34,6 @@ impl SleepReader {
         let no_wait = Patience::millis(0, 0);
         Self {
             aws: batch.aws.clone(),
-            began: Instant::now(),
             groups: SharedRead::new(&batch.company, no_wait),
             vpcs_of_subnets: SharedRead::new(&batch.company, no_wait),
             found: RefCell::default(),
@@ -43,17 +42,18 @@ impl SleepReader {
 
     /// `aws` is the request's own.
     pub async fn signs_of(&self, aws: &Aws, cluster: &ClusterName) -> aws::Result<Vec<SignOfSleep>> {
-        if let Some(signs) = self.found.borrow().get(cluster) {
-            return Ok(signs.clone());
+        let (at, since) = (Instant::now(), Instant::now().checked_sub(RENEWAL).unwrap_or(Instant::now()));
+        if let Some(signs) = self.found.borrow().get(cluster).filter(|signs| signs.at >= since) {
+            return Ok(signs.value.clone());
         }
-        let (groups, profile) = join(self.scaling_groups_of(cluster), gardeners_profile(aws, cluster)).await;
+        let (groups, profile) = join(self.scaling_groups_of(cluster, since), gardeners_profile(aws, cluster)).await;
         let signs = groups?.into_iter().chain(profile?).collect_vec();
-        self.found.borrow_mut().insert(cluster.clone(), signs.clone());
+        self.found.borrow_mut().insert(cluster.clone(), Seen { value: signs.clone(), at });
         Ok(signs)
     }
 
-    async fn scaling_groups_of(&self, cluster: &ClusterName) -> aws::Result<Vec<SignOfSleep>> {
-        let all = self.groups.read([()].into(), self.began, async |_| self.aws.scaling_groups().await).await?.value;
+    async fn scaling_groups_of(&self, cluster: &ClusterName, since: Instant) -> aws::Result<Vec<SignOfSleep>> {
+        let all = self.groups.read([()].into(), since, async |_| self.aws.scaling_groups().await).await?.value;
         let own = all.iter().filter(|group| group.clusters.contains(cluster)).collect_vec();
         if own.is_empty() {
             return Ok(Vec::new());
@@ -61,7 +61,7 @@ impl SleepReader {
         // A group does not say which VPC it is in.
         let subnets = own.iter().flat_map(|group| group.subnets.clone()).collect();
         let read = async |ids: &BTreeSet<ResourceId>| self.aws.vpcs_of_subnets(&ids.iter().collect_vec()).await;
-        let vpcs = self.vpcs_of_subnets.read(subnets, self.began, read).await?.value;
+        let vpcs = self.vpcs_of_subnets.read(subnets, since, read).await?.value;
         let sign = |group: &ScalingGroup| SignOfSleep {
             label: format!("Auto Scaling group {}", group.name),
             vpc: group.subnets.iter().find_map(|subnet| vpcs.get(subnet)).cloned(),

@@ -52,7 +52,7 @@ impl Task<'_> {
             _ if !self.selector.lacks_the_issuer() => return None,
             Some(failure) if failure.cause == Cause::Late => "has yet to be read that far".into(),
             Some(failure) if !failure.is_final() => format!("could not be read: {failure}"),
-            None if self.selector.known.awaits_its_record => "has no record of the deletion yet".into(),
+            None if self.selector.known.awaits_its_record => "has not shown the deletion yet".into(),
             Some(_) | None => return None,
         };
         let reason = format!("the cluster's OIDC issuer is not known, since CloudTrail's event history {why}");

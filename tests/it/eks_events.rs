@@ -180,3 +180,20 @@ fn the_forwarding_rule_passes_on_what_the_stacks_rule_takes() {
     assert_eq!(taken["$or"][0]["detail-type"], json!([STARTED, SUCCEEDED]));
     assert_eq!(pattern("forward-events.yaml", "ForwardingRule"), taken);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_history_that_cannot_be_read_lets_no_cancelled_deletion_be_swept() {
+    for (is_cancelled, status) in [(true, "blocked"), (false, "clean")] {
+        let rig = rig_with_a_namesake();
+        rig.stack.run_schedule().await.unwrap();
+        record_a_deletion_in(&rig, VPC);
+        if is_cancelled {
+            assert_eq!(as_json(&rig, "cancel c").await.0, 0);
+        }
+        sleep(Duration::from_mins(10)).await;
+        rig.world().fail("cloudtrail:", Fault::Error("AccessDeniedException"), usize::MAX);
+        let mut succeeded = event(&rig, SUCCEEDED);
+        succeeded["detail"]["vpcId"] = json!(VPC);
+        assert_eq!((&rig.sweep(succeeded).await["status"], rig.removed().is_empty()), (&json!(status), is_cancelled));
+    }
+}

@@ -105,7 +105,7 @@ impl Search<'_> {
         let session = self.session;
         let survey = async {
             let aws = session.reach(&location, &session.deadline(READING_TIME)).await?;
-            audit::orphans(&Batch::new(&aws, session.cloud.clock), &location, &session.policy, self.any_cluster).await
+            audit::orphans(&Batch::new(&aws, session.aws_clock), &location, &session.policy, self.any_cluster).await
         };
         let look = survey.await.map_or_else(|obstacle| LookResult::RegionUnread(obstacle.why), LookResult::Read);
         let has_several_regions = self.regions.as_ref().is_none_or(|regions| regions.len() > 1);

@@ -20,9 +20,6 @@ const MAX_DELIVERIES: u32 = 3;
 /// The rest of the time is for catching up, which a region that is too large to scan needs all the same.
 const SCANS_SHARE_OF_TIME: f64 = 0.75;
 
-/// A failure to catch up is listed among the unread kinds, under this name.
-const DELETIONS: &str = "eks-deletion";
-
 /// What one delivery of the task learned.
 struct Attempt {
     look: LookResult,
@@ -83,7 +80,7 @@ impl Auditor<'_> {
             }
             // The orphans that were found still count. A region that is unread anyway keeps the scan's reason.
             if let LookResult::Read(survey) = &mut look {
-                survey.unread_kinds.push(Unread { kind: DELETIONS.into(), reason: failure.reason });
+                survey.unread_kinds.push(Unread { kind: audit::DELETIONS.into(), reason: failure.reason });
             }
         }
         Ok(Attempt { look, lost_deletions: caught_up.queued })
@@ -94,7 +91,7 @@ impl Auditor<'_> {
         let (keep_tags, extras) = (function.settings.keep_tags.clone(), function.settings.extras.clone());
         let any_cluster = ClusterSelector { keep_tags, extras, ..ClusterSelector::default() };
         let aws = aws.within(aws.deadline().left().mul_f64(SCANS_SHARE_OF_TIME));
-        let batch = Batch::new(&aws, function.cloud.clock);
+        let batch = Batch { history: self.visit.event_history(location), ..Batch::new(&aws, function.cloud.clock) };
         let survey = audit::orphans(&batch, location, &function.settings.policy, &any_cluster).await;
         survey.map_err(|obstacle| Finding::of(&obstacle, "the scan failed:"))
     }

@@ -23,7 +23,7 @@ const SECOND: SignedDuration = SignedDuration::from_secs(1);
 
 /// What any batch has read.
 #[derive(Default)]
-pub struct Known {
+pub struct Cache {
     /// Each name's deletions, by their times.
     by_cluster: HashMap<ClusterName, BTreeMap<Timestamp, Deletion>>,
     /// A span that was read whole, and that is too old to gain a record.
@@ -47,33 +47,33 @@ impl Reading {
         Self { began_at: now, whole_from: end, wanted_from: end, rest: None }
     }
 
-    fn next_lookup(&self, known: &Known) -> Lookup {
-        let ends_ahead = known.settled.as_ref().map(|span| *span.end()).filter(|end| *end < self.whole_from);
+    fn next_lookup(&self, cache: &Cache) -> Lookup {
+        let ends_ahead = cache.settled.as_ref().map(|span| *span.end()).filter(|end| *end < self.whole_from);
         let since = ends_ahead.map_or(self.wanted_from, |end| end.max(self.wanted_from));
         let new = Lookup { event_name: DELETE_CLUSTER, since, until: self.whole_from, next_token: None };
         self.rest.clone().unwrap_or(new)
     }
 
-    fn take_in(&mut self, lookup: &Lookup, page: EventPage, known: &mut Known) {
+    fn take_in(&mut self, lookup: &Lookup, page: EventPage, cache: &mut Cache) {
         for deletion in page.records.iter().filter_map(|record| Deletion::read(record)) {
-            known.by_cluster.entry(deletion.cluster.clone()).or_default().insert(deletion.at, deletion);
+            cache.by_cluster.entry(deletion.cluster.clone()).or_default().insert(deletion.at, deletion);
         }
         // The next page may have more records of the same second as this one's last.
         let whole_from = if page.rest.is_some() { page.oldest.map(|at| at + SECOND) } else { Some(lookup.since) };
         self.whole_from = self.whole_from.min(whole_from.unwrap_or(Timestamp::MAX));
         self.rest = page.rest;
-        self.join(known);
+        self.join(cache);
     }
 
     /// Once the reading has come down to the settled span, it skips that span, and extends it at both ends.
-    fn join(&mut self, known: &mut Known) {
-        match &known.settled {
+    fn join(&mut self, cache: &mut Cache) {
+        match &cache.settled {
             Some(span) if self.whole_from > *span.end() => return,
             Some(span) if self.whole_from > *span.start() => (self.whole_from, self.rest) = (*span.start(), None),
             _ => {}
         }
         let span = self.whole_from..=self.began_at - LONGEST_DELAY;
-        known.settled = Some(span).filter(|span| !span.is_empty()).or(known.settled.take());
+        cache.settled = Some(span).filter(|span| !span.is_empty()).or(cache.settled.take());
     }
 }
 

@@ -17,7 +17,7 @@ use crate::model::event_history::{
 const REACH: SignedDuration = SignedDuration::from_mins(10);
 
 /// The makers that any batch has found, by the load balancers' ARNs.
-pub type Known = HashMap<ResourceId, Maker>;
+pub type Cache = HashMap<ResourceId, Maker>;
 
 /// The spans that this batch has read whole, each with its calls.
 pub type Asked = Vec<(RangeInclusive<Timestamp>, Vec<Creation>)>;

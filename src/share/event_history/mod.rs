@@ -27,8 +27,8 @@ pub struct HistoryCache(Rc<RefCell<Records>>);
 
 #[derive(Default)]
 struct Records {
-    deletions: deletions::Known,
-    makers: makers::Known,
+    deletions: deletions::Cache,
+    makers: makers::Cache,
     last_read_at: Option<Timestamp>,
 }
 
@@ -64,19 +64,24 @@ impl EventHistory {
         }))
     }
 
+    /// Why some asker of this batch got no answer, if one got none.
+    pub fn failure(&self) -> Option<AwsError> {
+        self.0.failure.borrow().clone()
+    }
+
     async fn take_turn(&self, aws: &Aws) -> aws::Result<MutexGuard<'_, ()>> {
-        aws.deadline().allow(self.0.turn.lock()).await.ok_or_else(|| AwsError::late(&LOOKUP_EVENTS))
+        let turn = aws.deadline().allow(self.0.turn.lock()).await;
+        turn.ok_or_else(|| self.0.failure.borrow_mut().get_or_insert(AwsError::late(&LOOKUP_EVENTS)).clone())
     }
 
     async fn read_page(&self, aws: &Aws, lookup: &Lookup) -> aws::Result<EventPage> {
-        if let Some(failure) = self.0.failure.borrow().clone() {
+        // Where only time ran out, another asker may have more.
+        if let Some(failure) = self.failure().filter(|failure| failure.cause != Cause::Late) {
             return Err(failure);
         }
         let page = aws.lookup_events(lookup).await;
         match &page {
             Ok(_) => self.0.cache.0.borrow_mut().last_read_at = Some(self.0.clock.now()),
-            // Another asker may have more time.
-            Err(error) if error.cause == Cause::Late => {}
             Err(error) => *self.0.failure.borrow_mut() = Some(error.clone()),
         }
         page

@@ -255,3 +255,13 @@ async fn a_crash_at_any_call_loses_no_deletion() {
         }
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_sweep_of_a_later_deletion_does_not_hide_a_lost_one() {
+    let rig = rig();
+    let provider = rig.add(Resource::oidc_provider(&issuer(REGION, 7)));
+    deleted_after_an_audit(&rig).await;
+    sleep(Duration::from_hours(6)).await;
+    rig.sweep(deletion_event(&rig, "c", &issuer(REGION, 8))).await;
+    assert_eq!((a_day(&rig).await, rig.removed()), (1, rig.leaks(&[], &[&provider])));
+}

@@ -142,7 +142,7 @@ async fn an_event_waits_for_its_late_record_and_does_not_take_an_earlier_namesak
     record_a_deletion(&rig, "c", VPC, hours_ago(&rig, 5));
     rig.with(|account| account.history.delay = Duration::from_secs(80));
     let report = rig.sweep(crate::kinds::deletion_event(&rig, "c", &issuer(REGION, 8))).await;
-    assert_ends(&rig.stack.reports()[0].1, "waiting", "no record of the deletion yet");
+    assert_ends(&rig.stack.reports()[0].1, "waiting", "has not shown the deletion yet");
     assert_eq!((&report["requestedBy"], rig.removed()), (&json!(DELETER), rig.leaks(&[], &[&provider])));
 }
 
@@ -190,4 +190,12 @@ async fn a_command_for_a_cluster_that_left_nothing_where_it_was_deleted_is_not_i
     assert_has(&said(&rig, &command).await, &["exit code 1", "nothing matched"]);
     record_a_deletion(&rig, "c", OTHER_VPC, hours_ago(&rig, 1));
     assert_has(&said(&rig, &command).await, &["exit code 0", "has resources in another VPC"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn orphans_says_so_if_nodes_may_be_orphans_and_the_history_cannot_be_read() {
+    let rig = Rig::new();
+    rig.add(node_without_ekss_tag("c"));
+    rig.world().fail("cloudtrail:", DENIED, usize::MAX);
+    assert_has(&said(&rig, "orphans").await, &["eks-deletion", "cloudtrail:LookupEvents was denied"]);
 }

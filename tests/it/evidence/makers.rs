@@ -33,12 +33,7 @@ async fn one_that_terraform_made_stays_with_what_it_uses_until_scope_owned_is_as
     record_creation(&rig, &balancer, CONTROLLERS_AGENT);
     record_creation(&rig, &balancer, TERRAFORMS_AGENT);
     record_creation(&rig, &balancer, CONTROLLERS_AGENT);
-    assert_spared(
-        &rig,
-        &rig.sweep_c().await,
-        &balancer,
-        "no controller made it, but arn:aws:iam::123456789012:role/builder",
-    );
+    assert_spared(&rig, &rig.sweep_c().await, &balancer, "role/builder made it, and not as a controller");
     assert_eq!(rig.count("cloudtrail:"), 1);
 
     rig.sweep(request(json!({ "scope": "owned" }))).await;

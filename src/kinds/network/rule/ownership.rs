@@ -80,7 +80,7 @@ pub fn judge_balancer(selector: &ClusterSelector, balancer: &ElbResource) -> Own
     if selector.covers(balancer.vpc.as_ref()) { judge_elb_resource(selector, balancer) } else { Ownership::NotOurs }
 }
 
-/// Goes by the tags alone, wherever the resource is.
+/// Judges a load balancer or a target group, whatever VPC it is in.
 pub fn judge_elb_resource(selector: &ClusterSelector, resource: &ElbResource) -> Ownership {
     let Some(tags) = &resource.tags else { return Ownership::NotOurs };
     let second = SecondMarks {
@@ -114,7 +114,7 @@ fn given_its_maker(grounds: Grounds, maker: &Maker) -> Grounds {
                 ..grounds
             };
         }
-        Maker::Other(caller) => format!("CloudTrail shows that no controller made it, but {caller}"),
+        Maker::Other(caller) => format!("CloudTrail shows that {caller} made it, and not as a controller that we know"),
         Maker::Unrecorded => {
             "no controller generated its name, and CloudTrail's 90 days do not show who made it".into()
         }

@@ -25,7 +25,6 @@ use super::sweeper::NetworkSweeper;
 use crate::aws::{self, Aws};
 use crate::kinds::family::{Reader, Sighting, Sweeper};
 use crate::model::claims::{names_any_cluster, names_cluster};
-use crate::model::event_history::Maker;
 use crate::model::report::Unread;
 use crate::model::{ResourceId, VpcId};
 use crate::plan::freshness::Seen;
@@ -134,10 +133,9 @@ impl NetworkReader {
         let aws = aws.within(aws.deadline().left().mul_f64(MAKERS_SHARE_OF_TIME).min(LONGEST_SEARCH_FOR_MAKERS));
         for balancer in balancers.iter_mut().filter(|balancer| hinges_on_its_maker(selector, balancer)) {
             // A record names a classic load balancer only by its name, which another may have had before.
-            balancer.maker = match balancer.created.filter(|_| balancer.kind == ElbKind::V2) {
-                Some(created) => self.batch.history.maker_of(&aws, &balancer.id, created).await,
-                None => Maker::Unrecorded,
-            };
+            if let Some(created) = balancer.created.filter(|_| balancer.kind == ElbKind::V2) {
+                balancer.maker = self.batch.history.maker_of(&aws, &balancer.id, created).await;
+            }
         }
     }
 
