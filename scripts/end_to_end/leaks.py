@@ -11,7 +11,10 @@ def leaks_of(cluster: str, aws: Aws, inventory: Inventory) -> set[str]:
         ("elbv2.k8s.aws/cluster", cluster),
         ("cluster.k8s.amazonaws.com/name", cluster),
     }
-    tagged = {id for id, resource in inventory.items() if marks & resource.tags.items()} - _protected(aws)
+    tagged = {id for id, resource in inventory.items() if marks & resource.tags.items()}
+    tagged -= _protected(aws) | {
+        id for id in tagged if f"/app/{cluster}-edge/" in id
+    }  # Terraform made this one
     if not tagged:
         raise Failed(f"the sandbox has nothing of {cluster} to sweep")
 

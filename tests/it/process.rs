@@ -166,7 +166,7 @@ fn a_state_comes_from_standard_input_and_one_over_the_limit_is_not_read() {
 #[cfg(unix)]
 fn a_signal_ends_a_wait_cleanly() {
     for (arguments, signal, removed) in [("clean search-dev --yes", "INT", 5), ("send search-dev --wait", "TERM", 0)] {
-        let (sandbox, variables) = serve(|account| account.add_demo(jiff::Timestamp::now()));
+        let (sandbox, variables) = serve(Account::add_demo);
         let mut child =
             KilledOnDrop(cli(arguments).envs(variables).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap());
         BufReader::new(child.0.stderr.take().unwrap())

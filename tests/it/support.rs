@@ -180,8 +180,7 @@ pub fn add_a_letter_not_to_retry(sandbox: &Sandbox, body: &str) {
 
 pub fn demo_account() -> Sandbox {
     let sandbox = Sandbox::paused();
-    let now = sandbox.world().now();
-    sandbox.with(|account| account.add_demo(now));
+    sandbox.with(cluster_sweeper::sandbox::Account::add_demo);
     sandbox
 }
 

@@ -140,7 +140,7 @@ impl Account {
     }
 
     /// The account of the demo, of `--sandbox` and of `cluster-sweeper sandbox`.
-    pub fn add_demo(&mut self, now: Timestamp) {
+    pub fn add_demo(&mut self) {
         for vpc in [SHOP_VPC, SEARCH_VPC, PAYMENTS_VPC] {
             self.add(Resource::new(Type::Group, vpc).named("default"));
         }
@@ -180,6 +180,8 @@ impl Account {
         self.add(Resource::claimed_volume("batch-jobs"));
         self.add(Resource::control_plane_logs("batch-jobs"));
 
-        self.add_adopted_balancer("shop-staging", SHOP_VPC, now - Duration::from_hours(30 * 24));
+        // The date is before that of the sample events, and within the event history of a paused sandbox.
+        let created = "2025-05-03T09:00:00Z".parse().expect("a date");
+        self.add_adopted_balancer("shop-staging", SHOP_VPC, created);
     }
 }

@@ -11,8 +11,7 @@ const DATA_ACCOUNT: &str = "444455556666";
 impl World {
     /// The demo's own account, and two more whose deleted clusters have a tag `team`.
     pub fn add_demo(&mut self) {
-        let now = self.now();
-        self.home().add_demo(now);
+        self.home().add_demo();
         self.add_a_trigger_whose_trail_is_stopped();
         for account in [BUILDS_ACCOUNT, DATA_ACCOUNT] {
             self.organization.insert(account.into(), "ACTIVE");

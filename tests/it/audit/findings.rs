@@ -18,8 +18,7 @@ fn without_times(mut found: Value) -> Value {
 #[tokio::test(start_paused = true)]
 async fn the_last_audit_shows_what_a_scan_would_in_every_format_and_scans_nothing() {
     let rig = rig().set("SWEEPER_REGIONS", "us-east-1,eu-west-1").set("SWEEPER_KEEP_TAGS", "ManagedBy");
-    let now = rig.world().now();
-    rig.world().account(MEMBER, "eu-west-1").add_demo(now);
+    rig.world().account(MEMBER, "eu-west-1").add_demo();
     rig.add(new(Type::Classic).of_service("c").tag("ManagedBy", "terraform"));
     rig.add(new(Type::Classic).of_service("c").tag("team", "shop"));
     let everywhere = format!("--account {ACCOUNT},{MEMBER} --role-name member --region us-east-1,eu-west-1");
