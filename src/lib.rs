@@ -18,15 +18,15 @@ mod aws;
 pub mod cli;
 #[cfg(feature = "aws")]
 mod diagnostics;
+mod formats;
 #[cfg(feature = "aws")]
 #[doc(hidden)]
 pub mod function;
 mod journal;
 mod kinds;
 mod model;
-mod orphan_list;
 mod plan;
-mod request;
+mod registry;
 #[cfg(feature = "aws")]
 #[doc(hidden)]
 pub mod sandbox;
@@ -37,7 +37,7 @@ mod settle;
 mod share;
 #[cfg(feature = "aws")]
 mod sweep;
-mod tfstate;
+mod text;
 #[cfg(feature = "aws")]
 mod time;
 
@@ -48,14 +48,15 @@ pub use model::Kind;
 /// The readers of what others can write, for the fuzzers.
 #[doc(hidden)]
 pub mod fuzzing {
+    pub use crate::formats::orphan_list::read as read_orphan_list;
+    pub use crate::formats::request::{ParseContext, Reading, read as read_request};
+    pub use crate::formats::tfstate::read as read_state;
     pub use crate::journal::entry::Entry;
     pub use crate::journal::history::events;
     pub use crate::journal::open::open_sweeps;
+    pub use crate::model::Scope;
     pub use crate::model::message::Received;
     pub use crate::model::names::made_of;
-    pub use crate::model::text::printable;
-    pub use crate::orphan_list::read as read_orphan_list;
-    pub use crate::request::{ParseContext, Reading, Scope, read as read_request};
     pub use crate::settle::letter::{Letter, sweep_id};
-    pub use crate::tfstate::read as read_state;
+    pub use crate::text::printable;
 }

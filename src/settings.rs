@@ -5,14 +5,13 @@ use std::time::Duration;
 
 use tracing::level_filters::LevelFilter;
 
-use crate::model::extras::{self, AlsoDelete, Extras, SnapshotDays};
 use crate::model::ids::Arn;
 use crate::model::names::{self, list};
 use crate::model::notice::NoticeFormat;
-use crate::model::text::quoted;
-use crate::model::{AccountId, RegionName};
+use crate::model::optional::{self, AlsoDelete, KindOptions, SnapshotDays};
+use crate::model::{AccountId, RegionName, Scope};
 use crate::plan::{KeepTags, NameGuard, NamePatterns, Policy};
-use crate::request::Scope;
+use crate::text::quoted;
 
 /// Every variable and its default. The queues have none.
 pub const VARIABLES: [(&str, &str); 28] = [
@@ -62,7 +61,7 @@ pub struct Settings {
     pub policy: Policy,
     pub keep_tags: KeepTags,
     /// With no kinds: each request names its own.
-    pub extras: Extras,
+    pub options: KindOptions,
     pub api_budget_percent: u32,
     /// The rule is the trigger. The function needs to know of it only for the audit.
     pub has_eks_trigger: bool,
@@ -135,7 +134,7 @@ impl Settings {
             wait: Duration::from_secs(number("SWEEPER_WAIT_SECONDS", 0..=900)?.into()),
             retry_for: Duration::from_hours(number("SWEEPER_RETRY_HOURS", 0..=336)?.into()),
             policy: Policy { also_delete: variables.read("SWEEPER_ALSO_DELETE", allowed_kinds)?, ..policy(&lookup)? },
-            extras: Extras { zones_may_be_elsewhere: !other_accounts.is_empty(), ..extras(&lookup)? },
+            options: KindOptions { zones_may_be_elsewhere: !other_accounts.is_empty(), ..options(&lookup)? },
             keep_tags: keep_tags(&lookup)?,
             api_budget_percent: number("SWEEPER_API_BUDGET_PERCENT", 1..=u32::MAX)?,
             has_eks_trigger: variables.read("SWEEPER_EKS_TRIGGER", switch)?,
@@ -178,11 +177,11 @@ pub(crate) fn policy(lookup: &dyn Fn(&str) -> Option<String>) -> Result<Policy, 
 }
 
 /// The zones and the snapshots' days, which the command line takes too.
-pub(crate) fn extras(lookup: &dyn Fn(&str) -> Option<String>) -> Result<Extras, BadSetting> {
+pub(crate) fn options(lookup: &dyn Fn(&str) -> Option<String>) -> Result<KindOptions, BadSetting> {
     let variables = Variables(lookup);
-    Ok(Extras {
+    Ok(KindOptions {
         also_delete: AlsoDelete::default(),
-        dns_zones: variables.read("SWEEPER_DNS_ZONES", extras::dns_zones)?,
+        dns_zones: variables.read("SWEEPER_DNS_ZONES", optional::dns_zones)?,
         zones_may_be_elsewhere: false,
         snapshot_days: variables.read("SWEEPER_SNAPSHOT_DAYS", snapshot_days)?,
     })

@@ -4,7 +4,7 @@ use super::findings::{Findings, HIBERNATION_WARNING};
 use crate::model::cluster::Place;
 use crate::model::notice::{NextStep, Notice};
 use crate::model::orphan::Orphan;
-use crate::model::text::counted;
+use crate::text::counted;
 
 /// The most entries of each list. The next step shows the rest.
 const MAX_LISTED: usize = 10;

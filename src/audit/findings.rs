@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::orphan::Orphan;
 use crate::model::report::Unread;
-use crate::model::text::{clip, counted};
 use crate::model::{AccountId, Location, RegionName, prices};
+use crate::text::{clip, counted};
 
 pub const HIBERNATION_WARNING: &str = "A cluster outside EKS that has no nodes, Auto Scaling group or Gardener profile may still be asleep. Ask its owner first.";
 /// Enough of an error to show the call and the code. The JSON has all of it.

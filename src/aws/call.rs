@@ -118,6 +118,11 @@ impl Aws {
         Self { deadline, last_start, ..self.clone() }
     }
 
+    /// A handle whose calls take no more than this share of the time that is left.
+    pub fn within_share(&self, share: f64) -> Self {
+        self.within(self.deadline.left().mul_f64(share))
+    }
+
     /// The only kind of handle that can change a resource, and only for as long as `change` is justified.
     pub fn for_change(&self, change: &Change) -> Self {
         let last_start = self.last_start.no_later_than(change.not_after());

@@ -10,8 +10,8 @@ use itertools::Itertools;
 
 use super::damage::DamagedAnswer;
 use crate::model::call::{Call, Cause};
-use crate::model::text::{clip, printable};
 use crate::model::{Obstacle, Severity};
+use crate::text::{clip, printable};
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{call} {what}")]

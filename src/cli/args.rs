@@ -11,11 +11,10 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use super::explain::Subject;
 use super::journal::args as journal;
 use super::orphans::args::Orphans;
-use crate::model::extras::{self, AlsoDelete, SnapshotDays};
 use crate::model::names::{self, ClusterRef, QueueUrl};
-use crate::model::{AccountId, RegionName, VpcId};
+use crate::model::optional::{self, AlsoDelete, SnapshotDays};
+use crate::model::{AccountId, RegionName, Scope, VpcId};
 use crate::plan::KeepTags;
-use crate::request::Scope;
 use crate::settings::DEFAULT_STACK_NAME;
 
 const EXIT_CODES: &str = "Exit codes: 0 clean, 1 error, 2 misuse, 3 changes pending, 4 blocked,\n\
@@ -180,7 +179,7 @@ pub struct DnsZoneFlags {
 pub struct DnsZones(pub Vec<String>);
 
 fn dns_zones(text: &str) -> Result<DnsZones, String> {
-    extras::dns_zones(text).map(DnsZones)
+    optional::dns_zones(text).map(DnsZones)
 }
 
 #[derive(Clone)]

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::model::text::printable;
+use crate::text::printable;
 
 /// What starts a formula, with the full-width forms that some spreadsheets take too.
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];

@@ -10,8 +10,8 @@ use super::exit::Exit;
 use super::{Console, layout, render};
 use crate::model::Kind;
 use crate::model::report::{Outcome, Report, Resource as Reported};
-use crate::model::text::counted;
 use crate::sandbox::{DEAD_LETTERS, Resource, Sandbox, Stack};
+use crate::text::counted;
 
 const WITH_AN_ADOPTED_BALANCER: &str = "shop-staging";
 const WITH_NODES: &str = "batch-jobs";
@@ -71,9 +71,9 @@ pub async fn run(console: &dyn Console, sandbox: &Sandbox, as_json: bool) -> Exi
             console.print(&layout::wrap(&ending, "  ", "    "));
         }
         for letter in letters.iter().filter(|letter| letter.body.contains(cluster)) {
-            let fate =
+            let outcome =
                 if letter.attributes["retry"] == "true" { "is retried every hour" } else { "waits for a person" };
-            console.print(&format!("  The request is now a dead letter, which {fate}."));
+            console.print(&format!("  The request is now a dead letter, which {outcome}."));
         }
     }
     console.print(&format!("  {} of its {neighbours} resources are untouched.", count_neighbours()));

@@ -11,16 +11,15 @@ use super::exit::{Exit, Failure};
 use super::journal::journal_in;
 use super::session::Session;
 use super::{layout, render};
-use crate::journal::entry::{DeliveryEnd, Fact, Sweep};
+use crate::journal::entry::{DeliveryEnd, Fact, SweepRef};
 use crate::model::AccountId;
 use crate::model::cluster::Place;
 use crate::model::names::{ClusterRef, QueueUrl};
 use crate::model::report::Status;
-use crate::model::text::{counted, printable};
-use crate::sandbox::Stack;
 use crate::settle::letter;
 use crate::settle::letter::Letter;
 use crate::settle::pass::Pass;
+use crate::text::{counted, printable};
 
 /// How long letters stay hidden if this process is killed.
 const PASS_TIME: Duration = Duration::from_mins(15);
@@ -69,9 +68,6 @@ impl Which {
 pub async fn run(session: &Session<'_>, command: &Dlq) -> Result<Exit, Failure> {
     if let Dlq::Drop { yes, .. } = command {
         require_a_way_to_confirm(session.console, *yes)?;
-    }
-    if let Some(sandbox) = &session.sandbox {
-        fill_the_simulated_queue(&Stack::new(sandbox)).await;
     }
     let queues = command.queues();
     let queue = match &queues.dead_letter_queue_url {
@@ -184,7 +180,7 @@ impl Desk<'_> {
             let place = Place { account: account.into(), region: region.into(), cluster: cluster.into() };
             let reason = format!("its dead letter was dropped by {}", session.identity.arn);
             let end = DeliveryEnd { status: Status::Superseded, reason, held: false, open_until: None };
-            let sweep = Sweep { id: letter.sweep_id.into(), requested_by: None };
+            let sweep = SweepRef { id: letter.sweep_id.into(), requested_by: None };
             journal.record(&place, vec![sweep], Fact::Delivery(end)).await.map_err(|failure| failure.reason)?;
         }
         Ok(())
@@ -236,15 +232,5 @@ async fn all_letters(pass: &mut Pass<'_>) -> Result<Vec<Letter>, Failure> {
             return Ok(letters);
         }
         letters.extend(more);
-    }
-}
-
-/// Two requests fail, and three hours pass, so that there is something to look at.
-async fn fill_the_simulated_queue(stack: &Stack) {
-    if stack.sandbox.world().count("sqs:") == 0 {
-        stack.send(r#"{"cluster": "payments-old"}"#);
-        stack.send(r#"{"cluster": "search-dev", "dryRn": true}"#);
-        stack.drain().await;
-        tokio::time::sleep(Duration::from_hours(3)).await;
     }
 }

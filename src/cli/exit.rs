@@ -4,9 +4,9 @@ use super::Console;
 use super::render::{RED, paint};
 use crate::aws::AwsError;
 use crate::model::report::{Action, Outcome, Report, Status};
-use crate::model::text::{few, printable};
 use crate::plan::Finding;
 use crate::settings::BadSetting;
+use crate::text::{few, printable};
 
 /// From the best to the worst. With several clusters, the worst counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

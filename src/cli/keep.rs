@@ -8,10 +8,10 @@ use itertools::Itertools;
 use super::Console;
 use super::args::{KeepTagFlags, Selection};
 use super::exit::Failure;
-use crate::model::text::{counted, printable};
+use crate::formats::tfstate::{self, TfState};
 use crate::plan::{KeepList, KeepTags};
 use crate::settings;
-use crate::tfstate::{self, TfState};
+use crate::text::{counted, printable};
 
 impl Selection {
     pub fn typed_keep_entries(&self) -> Vec<String> {

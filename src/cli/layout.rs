@@ -5,7 +5,7 @@ use itertools::Itertools;
 use textwrap::core::display_width;
 use textwrap::{Options, WordSplitter};
 
-use crate::model::text::printable;
+use crate::text::printable;
 
 const WIDTH: usize = 80;
 const NO_BREAK_SPACE: &str = "\u{a0}";

@@ -1,6 +1,7 @@
 //! The `cluster-sweeper` command.
 
 mod args;
+mod backend;
 mod clean;
 mod console;
 mod csv;
@@ -9,16 +10,17 @@ mod dlq;
 mod doctor;
 mod exit;
 mod explain;
-mod extras;
 mod journal;
 mod keep;
 mod layout;
 mod local_journal;
+mod optional;
 mod orphans;
 mod plan;
 mod render;
 mod send;
 mod session;
+mod simulated;
 mod since;
 mod stack_guards;
 mod sweeping;
@@ -34,11 +36,12 @@ use tokio_util::sync::CancellationToken;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 
 use crate::diagnostics;
+use crate::formats::request::Request;
 use crate::model::report::Report;
-use crate::request::Request;
 use crate::sandbox::{self, Sandbox};
 use crate::settings;
 use args::{Clean, Cli, Command, Format};
+use backend::{Backend, RealAws};
 pub use console::Console;
 pub use exit::Exit;
 use exit::Failure;
@@ -107,7 +110,14 @@ async fn dispatch(
     if global.region.len() > 1 && !matches!(command, Command::Orphans(_)) {
         return Err(Failure::misuse("only orphans takes more than one --region"));
     }
-    let opener = Opener { global: &global, console, sandbox: sandbox.clone() };
+    let backend: &dyn Backend = match &sandbox {
+        Some(sandbox) => {
+            simulated::make_a_past_for(&command, sandbox).await;
+            sandbox
+        }
+        None => &RealAws,
+    };
+    let opener = Opener { global: &global, console, backend };
     match command {
         Command::Plan(args) | Command::Clean(Clean { plan: args, dry_run: true, .. }) => {
             let (session, targets) = targets::open(&opener, &args).await?;
@@ -130,7 +140,9 @@ async fn dispatch(
         Command::History(args) => journal::history::run(&opener, &args).await,
         Command::Cancel(args) => journal::cancel::run(&opener, &args).await,
         Command::Restore(args) => journal::restore::run(&opener, &args).await,
-        Command::Demo => Ok(demo::run(console, &sandbox.expect("the demo is always simulated"), global.json).await),
+        Command::Demo => {
+            Ok(demo::run(console, sandbox.as_ref().expect("the demo is always simulated"), global.json).await)
+        }
         Command::Sandbox { listen } => serve_sandbox(listen, console).await,
         Command::Schema { of } => {
             console.print(&render::json(&match of {

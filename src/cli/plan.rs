@@ -11,9 +11,9 @@ use super::sweeping::{self, CONCURRENT_LOCATIONS};
 use super::targets::{Target, Targets};
 use super::wrong_place;
 use crate::model::report::Report;
-use crate::model::text::few;
 use crate::plan::{Conclusion, Ending, Item, Plan};
 use crate::sweep::SweepRequest;
+use crate::text::few;
 use crate::time::Deadline;
 
 pub async fn run(session: &Session<'_>, targets: &Targets, selection: &Selection) -> Result<Exit, Failure> {
@@ -85,7 +85,7 @@ pub async fn forecast(
 fn check_that_its_row_covers(plan: &Plan, target: &Target) -> Result<(), Failure> {
     let mut vpcs = plan.items().filter(|item| item.is_pending()).filter_map(|item| item.vpc.as_ref());
     match vpcs.next() {
-        Some(vpc) if target.is_from_a_report && target.selector.vpc.is_none() => {
+        Some(vpc) if target.is_from_a_report && target.spec.vpc.is_none() => {
             let label = target.label(Heading::WithPlace);
             let reused = Failure::new(format!("{label} had nothing in any VPC, and now has resources in {vpc}"));
             Err(reused.hint("the name may be in use again: remove its row, or make a new report"))
@@ -94,9 +94,9 @@ fn check_that_its_row_covers(plan: &Plan, target: &Target) -> Result<(), Failure
     }
 }
 
-fn dry_run(Target { selector, requested_at, .. }: &Target) -> SweepRequest {
-    let (selector, requested_at) = (selector.clone(), *requested_at);
-    SweepRequest { selector, dry_run: true, requested_at, earlier: Plan::default(), origin: None }
+pub fn dry_run(target: &Target) -> SweepRequest {
+    let Target { spec, state, requested_at, .. } = target.clone();
+    SweepRequest { spec, state, dry_run: true, requested_at, earlier: Plan::default(), origin: None }
 }
 
 /// Fails if a typed entry matches nothing of any cluster, since what it was meant to keep may be among what would go.

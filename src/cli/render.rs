@@ -5,14 +5,14 @@ use itertools::Itertools;
 use jiff::SignedDuration;
 
 use super::layout;
-use crate::model::extras::Extras;
+use crate::model::Scope;
 use crate::model::ids::Arn;
 use crate::model::names::made_of;
+use crate::model::optional::KindOptions;
 use crate::model::report::{Action, Leftover, Outcome, Report, Resource, Status};
 use crate::model::rule::Rule;
-use crate::model::text::{counted, inert_json, printable};
-use crate::plan::ClusterSelector;
-use crate::request::Scope;
+use crate::plan::SweepSpec;
+use crate::text::{counted, inert_json, printable};
 
 pub const BOLD: Style = Style::new().bold();
 pub const RED: Style = AnsiColor::Red.on_default();
@@ -33,16 +33,16 @@ pub fn shell_word(text: &str) -> String {
     if made_of(text, "._-/@+:=") { text.into() } else { format!("'{}'", printable(text).replace('\'', r"'\''")) }
 }
 
-/// The command `plan` or `clean` for `selector`. `place` has the options that reach its account and region.
-pub fn sweep_command(command: &str, selector: &ClusterSelector, place: &str) -> String {
-    let vpc = selector.vpc.iter().map(|vpc| format!("--vpc {}", shell_word(vpc)));
-    let scope = (selector.scope == Scope::Owned).then(|| "--scope owned".to_owned());
-    let keep_tags = selector.keep_tags.entries().map(|tag| format!("--keep-tag {}", shell_word(&tag)));
-    let Extras { also_delete, dns_zones, .. } = &selector.extras;
+/// The command `plan` or `clean` for `spec`. `place` has the options that reach its account and region.
+pub fn sweep_command(command: &str, spec: &SweepSpec, place: &str) -> String {
+    let vpc = spec.vpc.iter().map(|vpc| format!("--vpc {}", shell_word(vpc)));
+    let scope = (spec.scope == Scope::Owned).then(|| "--scope owned".to_owned());
+    let keep_tags = spec.keep_tags.entries().map(|tag| format!("--keep-tag {}", shell_word(&tag)));
+    let KindOptions { also_delete, dns_zones, .. } = &spec.options;
     let kinds = (!also_delete.is_empty()).then(|| format!("--also-delete {also_delete}"));
     let zones = dns_zones.iter().map(|zone| format!("--dns-zone {zone}"));
     let options = vpc.chain(scope).chain(kinds).chain(zones).chain(keep_tags).chain([place.to_owned()]).join(" ");
-    let cluster = shell_word(&selector.cluster);
+    let cluster = shell_word(&spec.cluster);
     if cluster.starts_with('-') {
         format!("cluster-sweeper {command} {options} -- {cluster}")
     } else {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use futures::FutureExt;
 use futures::future::{Either, join, select};
 use itertools::Itertools;
 use serde::Deserialize;
@@ -15,16 +16,15 @@ use super::journal::progress::{self, Followed};
 use super::session::Session;
 use super::{Console, keep, render};
 use crate::aws::{self, Aws};
+use crate::formats::request::{MAX_BODY_BYTES, Request, Sender};
 use crate::model::call::Cause;
 use crate::model::cluster::Place;
-use crate::model::extras::AlsoDelete;
 use crate::model::message::Outgoing;
 use crate::model::names::{self, QueueUrl};
+use crate::model::optional::AlsoDelete;
 use crate::model::report::{Report, Resource, Status};
-use crate::model::text::{counted, few};
 use crate::model::{AccountId, Kind};
-use crate::request::{MAX_BODY_BYTES, Request, Sender};
-use crate::sandbox::Stack;
+use crate::text::{counted, few};
 
 /// The template lets the function reply to queues with this prefix, in its own account.
 const REPLY_QUEUE_PREFIX: &str = "cluster-sweeper-reply-";
@@ -234,7 +234,10 @@ impl Sending<'_> {
         let deadline = session.deadline(args.timeout);
         let aws = session.aws(&deadline);
         let receiving = Box::pin(receive_reports(&aws, reply_to, &mut awaited, reports));
-        let meanwhile = Box::pin(join(progress::follow(session, args, followed), self.run_any_simulated_function()));
+        let meanwhile = Box::pin(join(
+            progress::follow(session, args, followed),
+            session.backend.run_the_function().then(|()| std::future::pending::<()>()),
+        ));
         let waiting = deadline.allow(select(receiving, meanwhile));
         let received = match session.with_progress("Waiting for the function", waiting).await {
             Some(Either::Left((received, _))) => Some(received),
@@ -249,14 +252,6 @@ impl Sending<'_> {
             .exiting(Exit::TimedOut);
         let failure = if session.is_interrupted() { Failure::interrupted() } else { failure };
         Err(failure.hint("the request stays queued, and the function will still carry it out"))
-    }
-
-    /// With `--sandbox`, nothing else would take the requests from the queue. It never returns.
-    async fn run_any_simulated_function(&self) {
-        if let Some(sandbox) = &self.session.sandbox {
-            Stack::new(sandbox).drain().await;
-        }
-        std::future::pending().await
     }
 }
 

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use tokio::time::Instant;
-use tokio_util::sync::CancellationToken;
 
 use super::args::{Global, Queues};
+use super::backend::Backend;
 use super::exit::Failure;
 use super::{Console, local_journal, render};
 use crate::aws::{Aws, Caller, Cloud};
@@ -15,12 +15,11 @@ use crate::journal::{Journal, Table};
 use crate::kinds::Caches;
 use crate::model::cluster::Place;
 use crate::model::names::{self, ClusterRef, QueueUrl};
-use crate::model::text::counted;
 use crate::model::{AccountId, Location, Obstacle, RegionName};
-use crate::plan::{ClusterSelector, Policy};
-use crate::sandbox::{Sandbox, Signer};
+use crate::plan::{Policy, SweepSpec};
 use crate::settings::{self, DEFAULT_JOURNAL_DAYS};
 use crate::share::Batch;
+use crate::text::counted;
 use crate::time::{Clock, Deadline};
 
 /// For commands that only read, and so have no `--timeout`.
@@ -43,9 +42,9 @@ pub struct Session<'a> {
     pub account: AccountId,
     pub region: RegionName,
     pub json: bool,
-    pub sandbox: Option<Sandbox>,
+    pub backend: &'a dyn Backend,
     pub policy: Policy,
-    pub local_journal: Option<Journal<'a>>,
+    pub local_journal: Journal<'a>,
     /// The role through which any other account is reached.
     pub role_name: Option<String>,
     pub caches: RefCell<HashMap<Location, Caches>>,
@@ -56,7 +55,7 @@ pub struct Session<'a> {
 pub struct Opener<'a> {
     pub global: &'a Global,
     pub console: &'a dyn Console,
-    pub sandbox: Option<Sandbox>,
+    pub backend: &'a dyn Backend,
 }
 
 impl<'a> Opener<'a> {
@@ -138,10 +137,7 @@ impl<'a> Opener<'a> {
     ) -> Result<Session<'a>, Failure> {
         let Global { api_budget, json, .. } = self.global;
         let policy = settings::policy(&settings::from_environment)?;
-        let cloud = match &self.sandbox {
-            Some(sandbox) => sandbox.cloud(Signer::Person, *api_budget, CancellationToken::new()),
-            None => Cloud::load(profile, region.map(AsRef::as_ref), *api_budget).await,
-        };
+        let cloud = self.backend.cloud(profile, region.map(AsRef::as_ref), *api_budget).await;
         let Some(region) = region.cloned().or(cloud.region()).or(last_resort.cloned()) else {
             let hint = "pass --region, or set AWS_REGION; --sandbox needs neither";
             return Err(Failure::new("no AWS region is set").hint(hint));
@@ -153,13 +149,13 @@ impl<'a> Opener<'a> {
         })?;
         Ok(Session {
             console: self.console,
-            local_journal: local_journal::for_sweeping(self.console, self.sandbox.as_ref(), cloud.clock),
+            local_journal: local_journal::for_sweeping(self.console, self.backend),
             aws_clock: cloud.clock.corrected(aws_time),
             cloud,
             account: caller.account.clone(),
             region,
             json: *json,
-            sandbox: self.sandbox.clone(),
+            backend: self.backend,
             policy,
             profile: profile.map(Into::into),
             role_name: None,
@@ -172,7 +168,7 @@ impl<'a> Opener<'a> {
 impl Session<'_> {
     /// Says which account and region the command is about.
     pub fn announce(&self, account: &str, region: &str) {
-        let simulated = if self.sandbox.is_some() { " (simulated)" } else { "" };
+        let simulated = if self.backend.is_simulated() { " (simulated)" } else { "" };
         self.console.note(&format!("Account {account}{simulated}, region {region}"));
     }
 
@@ -208,13 +204,13 @@ impl Session<'_> {
     /// The options with which a suggested command of ours reaches this account in `region`.
     pub fn own_options(&self, region: &str) -> String {
         let profile = self.profile.as_ref().map(|profile| format!(" --profile {}", render::shell_word(profile)));
-        let sandbox = if self.sandbox.is_some() { " --sandbox" } else { "" };
+        let sandbox = if self.backend.is_simulated() { " --sandbox" } else { "" };
         format!("--region {}{}{sandbox}", render::shell_word(region), profile.unwrap_or_default())
     }
 
-    /// The command that shows the plan for `selector`, in the caller's own account.
-    pub fn plan_command(&self, selector: &ClusterSelector, region: &str) -> String {
-        render::sweep_command("plan", selector, &self.own_options(region))
+    /// The command that shows the plan for `spec`, in the caller's own account.
+    pub fn plan_command(&self, spec: &SweepSpec, region: &str) -> String {
+        render::sweep_command("plan", spec, &self.own_options(region))
     }
 
     /// Does `work`, and meanwhile shows on a terminal that it is going on.

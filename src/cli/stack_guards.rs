@@ -9,9 +9,9 @@ use crate::aws::cloudformation::StackDescription;
 use crate::model::call::Cause;
 use crate::model::ids::Arn;
 use crate::model::names::list;
-use crate::model::text::printable;
 use crate::plan::{KeepTags, NameGuard, NamePatterns};
 use crate::settings::DEFAULT_STACK_NAME;
+use crate::text::printable;
 
 /// A network that cannot reach CloudFormation must not hold the command up for long.
 const STACK_READING_TIME: Duration = Duration::from_secs(15);

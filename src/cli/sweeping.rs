@@ -75,13 +75,13 @@ impl Session<'_> {
     }
 }
 
-pub fn report(Target { location, selector, .. }: &Target, conclusion: &Conclusion) -> Report {
+pub fn report(Target { location, spec, .. }: &Target, conclusion: &Conclusion) -> Report {
     let status = if conclusion.is_forecast { Status::Reported } else { Status::of(conclusion.finding.ending) };
     Report {
-        cluster: Some(selector.cluster.clone()),
+        cluster: Some(spec.cluster.clone()),
         account: Some(location.account.clone()),
         region: Some(location.region.clone()),
-        vpc_id: selector.vpc.clone(),
+        vpc_id: spec.vpc.clone(),
         ..Report::of(conclusion, status)
     }
 }

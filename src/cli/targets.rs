@@ -11,17 +11,18 @@ use super::exit::Failure;
 use super::keep;
 use super::render::Heading;
 use super::session::{Opener, Session};
-use crate::model::Location;
-use crate::model::extras::Extras;
-use crate::model::text::{counted, printable};
-use crate::orphan_list::{self, OrphanList, Row};
-use crate::plan::{ClusterSelector, Known};
+use crate::formats::orphan_list::{self, OrphanList, Row};
+use crate::model::optional::KindOptions;
+use crate::model::{ClusterName, Location};
+use crate::plan::{SweepSpec, SweepState};
+use crate::text::{counted, printable};
 
 /// One cluster, and where it was.
 #[derive(Clone)]
 pub struct Target {
     pub location: Location,
-    pub selector: ClusterSelector,
+    pub spec: SweepSpec,
+    pub state: SweepState,
     /// When it was taken to have gone. What was made long afterwards may be a successor's, and is not removed.
     pub requested_at: Timestamp,
     pub is_from_a_report: bool,
@@ -31,8 +32,8 @@ impl Target {
     /// How a line about it begins.
     pub fn label(&self, heading: Heading) -> String {
         match heading {
-            Heading::Short => self.selector.cluster.to_string(),
-            Heading::WithPlace => self.location.of(&self.selector.cluster).to_string(),
+            Heading::Short => self.spec.cluster.to_string(),
+            Heading::WithPlace => self.location.of(&self.spec.cluster).to_string(),
         }
     }
 }
@@ -48,7 +49,7 @@ pub async fn open<'a>(opener: &Opener<'a>, args: &Plan) -> Result<(Session<'a>, 
     let (mut session, mut targets) = open_without_the_stack(opener, args).await?;
     let stacks_keep_tags = session.obey_the_stack(&args.stack).await?;
     for target in &mut targets.all {
-        target.selector.keep_tags.extend(&stacks_keep_tags);
+        target.spec.keep_tags.extend(&stacks_keep_tags);
     }
     Ok((session, targets))
 }
@@ -70,21 +71,21 @@ async fn open_without_the_stack<'a>(opener: &Opener<'a>, args: &Plan) -> Result<
     listed(opener, args, rows, &any_cluster).await
 }
 
-fn shared_settings(opener: &Opener, args: &Plan) -> Result<ClusterSelector, Failure> {
-    Ok(ClusterSelector {
-        extras: args.extras()?,
+fn shared_settings(opener: &Opener, args: &Plan) -> Result<SweepSpec, Failure> {
+    Ok(SweepSpec {
+        options: args.options()?,
         vpc: args.selection.vpc.clone(),
         scope: args.selection.scope,
         keep: keep::list(&args.selection, opener.console)?.into_iter().collect(),
         keep_tags: args.keep_tags.with_the_environments()?,
-        ..ClusterSelector::default()
+        ..SweepSpec::default()
     })
 }
 
 async fn named<'a>(
     opener: &Opener<'a>,
     args: &Plan,
-    any_cluster: &ClusterSelector,
+    any_cluster: &SweepSpec,
 ) -> Result<(Session<'a>, Targets), Failure> {
     if args.role_name.is_some() && args.account.is_none() {
         return Err(Failure::misuse("--role-name needs --account or --from, to say where the role is"));
@@ -97,11 +98,14 @@ async fn named<'a>(
 
     let requested_at = session.cloud.clock.now();
     let names = args.clusters.iter().map(|cluster| &cluster.name).unique();
-    let known = Known::at(session.aws_clock.now());
-    let selectors =
-        names.map(|name| ClusterSelector { cluster: name.clone(), known: known.clone(), ..any_cluster.clone() });
-    let target = |selector| Target { location: location.clone(), selector, requested_at, is_from_a_report: false };
-    let all = selectors.map(target).collect();
+    let target = |name: &ClusterName| Target {
+        location: location.clone(),
+        spec: SweepSpec { cluster: name.clone(), ..any_cluster.clone() },
+        state: SweepState::at(session.aws_clock.now()),
+        requested_at,
+        is_from_a_report: false,
+    };
+    let all = names.map(target).collect();
     Ok((session, Targets { all, heading: Heading::Short }))
 }
 
@@ -132,28 +136,27 @@ async fn listed<'a>(
     opener: &Opener<'a>,
     args: &Plan,
     rows: Vec<Row>,
-    any_cluster: &ClusterSelector,
+    any_cluster: &SweepSpec,
 ) -> Result<(Session<'a>, Targets), Failure> {
     let mut session = opener.for_a_fleet(rows.first().map(|row| &row.place.region)).await?;
     session.use_role(args.role_name.as_deref(), rows.iter().map(|row| &row.place.account))?;
-    let now = session.cloud.clock.now();
-    let any_cluster = ClusterSelector { known: Known::at(session.aws_clock.now()), ..any_cluster.clone() };
-    let all = rows.into_iter().map(|row| target_of(row, &any_cluster, now)).collect_vec();
+    let all = rows.into_iter().map(|row| target_of(row, any_cluster, &session)).collect_vec();
     if !all.is_empty() {
         session.console.note(&format!("Working in {}", Location::in_words(all.iter().map(|target| &target.location))));
     }
     Ok((session, Targets { all, heading: Heading::WithPlace }))
 }
 
-fn target_of(row: Row, any_cluster: &ClusterSelector, now: Timestamp) -> Target {
+fn target_of(row: Row, any_cluster: &SweepSpec, session: &Session) -> Target {
     let Row { place, vpc, found_at, further_kinds, mut keep_tags } = row;
     keep_tags.extend(&any_cluster.keep_tags);
-    let also_delete = any_cluster.extras.also_delete.within(&further_kinds).shared_with(&further_kinds);
-    let extras = Extras { also_delete, ..any_cluster.extras.clone() };
+    let also_delete = any_cluster.options.also_delete.within(&further_kinds).shared_with(&further_kinds);
+    let options = KindOptions { also_delete, ..any_cluster.options.clone() };
     Target {
         location: Location { account: place.account, region: place.region },
         is_from_a_report: true,
-        selector: ClusterSelector { cluster: place.cluster, vpc, keep_tags, extras, ..any_cluster.clone() },
-        requested_at: found_at.min(now),
+        spec: SweepSpec { cluster: place.cluster, vpc, keep_tags, options, ..any_cluster.clone() },
+        state: SweepState::at(session.aws_clock.now()),
+        requested_at: found_at.min(session.cloud.clock.now()),
     }
 }

@@ -15,7 +15,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use tokio_util::sync::CancellationToken;
 
 use super::Console;
-use crate::model::text::printable;
+use crate::text::printable;
 
 /// After a signal, a reader that takes nothing for this long is given up on.
 const READER_PATIENCE: Duration = Duration::from_secs(1);

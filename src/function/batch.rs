@@ -11,7 +11,7 @@ use tracing::debug_span;
 
 use super::incoming::{Incoming, Route};
 use super::log::{Figures, Level};
-use super::{Function, Visit};
+use super::{Function, InvocationContext};
 use crate::aws::Aws;
 use crate::model::message::Received;
 use crate::model::report::{Report, Status};
@@ -47,7 +47,7 @@ struct Outcome {
     removals: Vec<Kind>,
 }
 
-impl Visit<'_> {
+impl InvocationContext<'_> {
     /// Returns the ids of the messages that must come back: all but those that were settled for good.
     pub async fn handle_requests(&self, messages: Vec<Received>) -> Vec<String> {
         let batch: Vec<Incoming> =

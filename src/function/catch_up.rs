@@ -5,22 +5,20 @@ use std::ops::RangeInclusive;
 use futures::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 
-use super::Visit;
+use super::InvocationContext;
 use super::deletion::history_failure;
 use super::log::{Level, Subject};
 use crate::audit::archive::Archive;
 use crate::audit::records::CatchUp;
 use crate::aws::Aws;
-use crate::journal::Search;
-use crate::journal::memory::Memory;
+use crate::formats::request;
 use crate::model::cluster::Place;
 use crate::model::event_history::{Deletion, LONGEST_DELAY, SAME_MOMENT, USUAL_DELAY};
 use crate::model::message::Outgoing;
 use crate::model::report::Status;
-use crate::model::text::counted;
 use crate::model::{Location, Obstacle};
 use crate::plan::{Ending, Finding};
-use crate::request;
+use crate::text::counted;
 
 /// No event would have waited in the queue for longer, and no keep list binds the trigger for longer.
 const LONGEST_REACH: SignedDuration = SignedDuration::from_hours(14 * 24);
@@ -46,7 +44,7 @@ impl CaughtUp {
     }
 }
 
-impl Visit<'_> {
+impl InvocationContext<'_> {
     /// Carries on from the last run in `location`. It needs the journal, and does nothing without one.
     pub(super) async fn catch_up(&self, aws: &Aws, location: &Location) -> CaughtUp {
         let Some(archive) = self.archive() else { return CaughtUp::default() };
@@ -162,11 +160,8 @@ impl Visit<'_> {
 
     /// An entry that cannot be read costs at worst a second sweep of the deletion.
     async fn has_a_sweep(&self, place: &Place, deletion: &Deletion) -> Result<bool, Finding> {
-        let Some(journal) = &self.journal else { return Ok(false) };
-        let since = *deletion.moment().start();
-        let mut memory = Memory::default();
-        memory.extend(journal.read(Search::Cluster { place, since }).await?.entries);
-        Ok(memory.has_the_triggers_sweep_of(deletion))
+        let ledger = self.journal.ledger(place, *deletion.moment().start()).await?;
+        Ok(ledger.sweeps().any(|(_, record)| record.is_the_triggers_sweep_of(deletion)))
     }
 }
 

@@ -8,16 +8,15 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Visit;
+use super::InvocationContext;
 use super::incoming::Incoming;
 use crate::aws::{Aws, AwsError};
+use crate::formats::request::Sign;
 use crate::journal::Search;
-use crate::journal::memory::Memory;
 use crate::model::Location;
 use crate::model::cluster::EksPast;
 use crate::model::event_history::{Deletion, SAME_MOMENT, USUAL_DELAY};
 use crate::plan::{Ending, Finding};
-use crate::request::Sign;
 use crate::settle::letter;
 use crate::share::EventHistory;
 
@@ -45,7 +44,7 @@ impl Trace {
     }
 }
 
-impl Visit<'_> {
+impl InvocationContext<'_> {
     /// Notes in `incoming` what is known of its deletion, if it is an event. An error means that the sweep must not
     /// start yet: by its name alone, it could take a namesake's resources.
     pub(super) async fn trace_deletion(
@@ -100,9 +99,11 @@ impl Visit<'_> {
         incoming: &Incoming,
         sign: Sign,
     ) -> Result<bool, Finding> {
-        let (Some(journal), Sign::DeletionSucceeded) = (&self.journal, sign) else { return Ok(false) };
+        if sign != Sign::DeletionSucceeded {
+            return Ok(false);
+        }
         let (place, dated) = (location.of(&incoming.request.cluster), incoming.requested_at());
-        let cancellations = journal.read(Search::Cancellations(&place)).await?.entries;
+        let cancellations = self.journal.read(Search::Cancellations(&place)).await?.entries;
         Ok(cancellations.iter().any(|entry| (dated - LONGEST_DELETION..dated).contains(&entry.at)))
     }
 
@@ -114,14 +115,12 @@ impl Visit<'_> {
         incoming: &Incoming,
     ) -> Result<Option<EksPast>, Finding> {
         let dated = incoming.requested_at();
-        if let Some(journal) = &self.journal {
-            let place = location.of(&incoming.request.cluster);
-            let search = Search::Cluster { place: &place, since: dated.min(incoming.message.sent) - SAME_MOMENT };
-            let mut memory = Memory::default();
-            memory.extend(journal.read(search).await?.entries);
-            if let Some(past) = memory.eks_past(letter::sweep_id(&incoming.message)).find(|past| past.vpc.is_some()) {
-                return Ok(Some(past));
-            }
+        let place = location.of(&incoming.request.cluster);
+        let ledger = self.journal.ledger(&place, dated.min(incoming.message.sent) - SAME_MOMENT).await?;
+        let mut recorded =
+            ledger.sweep(letter::sweep_id(&incoming.message)).into_iter().flat_map(|record| &record.on_eks);
+        if let Some(past) = recorded.find(|past| past.vpc.is_some()) {
+            return Ok(Some(past.clone()));
         }
         let answer = aws.eks_cluster(&incoming.request.cluster).await;
         let cluster = answer.map_err(|error| Finding::of(&error.obstacle(), "the cluster's VPC could not be read:"))?;

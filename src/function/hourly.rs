@@ -7,11 +7,11 @@ use std::time::Duration;
 use futures::future::{join, join_all};
 
 use super::log::{Level, Subject};
-use super::{Function, Visit};
+use super::{Function, InvocationContext};
 use crate::settle::letter::Letter;
 use crate::settle::pass::Pass;
 
-impl Visit<'_> {
+impl InvocationContext<'_> {
     /// Returns how many letters went back. It fails if any work was left undone, so that the error alarm goes off.
     pub(super) async fn hourly_pass(&self) -> Result<usize, String> {
         let Function { cloud, region, log, .. } = self.function;

@@ -7,14 +7,14 @@ use super::Function;
 use super::deletion::Trace;
 use super::log::Subject;
 use crate::aws::Caller;
+use crate::formats::request::{self, ParseContext, Reading, Request};
 use crate::model::cluster::EksPast;
 use crate::model::event_history::Deletion;
-use crate::model::extras::Extras;
 use crate::model::message::Received;
+use crate::model::optional::KindOptions;
 use crate::model::report::{Report, Status};
 use crate::model::{Location, VpcId};
-use crate::plan::{ClusterSelector, Known, Plan};
-use crate::request::{self, ParseContext, Reading, Request};
+use crate::plan::{Plan, SweepSpec, SweepState};
 use crate::settings::Settings;
 use crate::settle::letter;
 use crate::sweep::SweepRequest;
@@ -66,26 +66,25 @@ impl Incoming {
 
     pub fn sweep_request(&self, settings: &Settings) -> SweepRequest {
         let also_delete = self.request.also_delete.within(&settings.policy.also_delete);
-        let selector = ClusterSelector {
+        let spec = SweepSpec {
             cluster: self.request.cluster.clone(),
             vpc: self.vpc(),
             scope: self.request.scope,
             keep: self.request.keep.iter().collect(),
             strict_keep: self.request.keep.iter().filter(|_| self.request.strict_keep).collect(),
             keep_tags: settings.keep_tags.clone(),
-            approval: None,
-            seen_in_time: None,
-            extras: Extras { also_delete, ..settings.extras.clone() },
-            known: Known {
-                on_eks: self.eks_past(),
-                awaits_its_record: self.trace.get().is_some_and(|trace| trace.awaits_its_record),
-                sent_at: self.message.sent,
-                trusts_backups_from: self.how_and_when_asked().1,
-                ..Known::default()
-            },
+            options: KindOptions { also_delete, ..settings.options.clone() },
+        };
+        let state = SweepState {
+            on_eks: self.eks_past(),
+            awaits_its_record: self.trace.get().is_some_and(|trace| trace.awaits_its_record),
+            sent_at: self.message.sent,
+            trusts_backups_from: self.how_and_when_asked().1,
+            ..SweepState::default()
         };
         SweepRequest {
-            selector,
+            spec,
+            state,
             dry_run: self.is_dry_run(settings),
             earlier: Plan::default(),
             requested_at: self.requested_at(),

@@ -3,16 +3,16 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::incoming::{Incoming, Route};
-use super::{Deadlines, Function, Visit};
-use crate::journal::entry::{Asking, DeliveryEnd, Fact, MAX_TEXT_BYTES, RULES, Sweep, Via};
-use crate::journal::{Journal, Origin, Table};
+use super::{Deadlines, Function, InvocationContext};
+use crate::formats::request::Sign;
+use crate::journal::entry::{Asking, DeliveryEnd, Fact, MAX_TEXT_BYTES, RULES, SweepRef, Via};
+use crate::journal::{Journal, NoStore, Origin, Table};
 use crate::model::Location;
 use crate::model::report::Status;
-use crate::model::text::clip;
 use crate::plan::{Conclusion, Finding};
-use crate::request::Sign;
 use crate::settings::Settings;
 use crate::settle::letter;
+use crate::text::clip;
 
 /// How long the template's queue keeps a message.
 const QUEUE_RETENTION: SignedDuration = SignedDuration::from_hours(14 * 24);
@@ -27,8 +27,11 @@ impl Function {
         Some(Table::new(self.cloud.own_account(&self.region, &time.settling), name, self.settings.journal_days))
     }
 
-    pub(super) fn journal(&self, request_id: &str, time: &Deadlines) -> Option<Journal<'_>> {
-        Some(Journal::new(self.table(time)?, self.cloud.clock, Some(request_id)))
+    pub(super) fn journal(&self, request_id: &str, time: &Deadlines) -> Journal<'_> {
+        match self.table(time) {
+            Some(table) => Journal::new(table, self.cloud.clock, Some(request_id)),
+            None => Journal::new(NoStore, self.cloud.clock, Some(request_id)),
+        }
     }
 
     /// The member role's session name. It leads from a record in CloudTrail to the invocation's entries.
@@ -53,7 +56,7 @@ impl Incoming {
         // A retry's sender is the function itself, or whoever ran `dlq retry`.
         let sender = clipped(&message.sender_id).filter(|_| via != Via::Retry);
         Some(Origin {
-            sweep: Sweep { id: letter::sweep_id(message).into(), requested_by: sender },
+            sweep: SweepRef { id: letter::sweep_id(message).into(), requested_by: sender },
             asking: Asking {
                 via,
                 message_id: Some(message.id.clone()),
@@ -92,7 +95,7 @@ impl Incoming {
     }
 }
 
-impl Visit<'_> {
+impl InvocationContext<'_> {
     /// The last moment at which the request can come back by itself. `None` if it will not.
     pub fn open_until(&self, incoming: &Incoming, status: Status) -> Option<Timestamp> {
         let now = self.function.cloud.clock.now();
@@ -113,13 +116,13 @@ impl Visit<'_> {
         location: &Location,
         conclusion: &Conclusion,
     ) -> Result<(), Finding> {
-        let (Some(journal), Some(origin)) = (&self.journal, incoming.origin(&self.function.settings)) else {
+        let Some(origin) = incoming.origin(&self.function.settings) else {
             return Ok(());
         };
         let status = self.status_of(incoming, conclusion);
         let end = DeliveryEnd::of(conclusion, status, self.open_until(incoming, status));
-        let sweep = Sweep { id: origin.sweep.id.clone(), requested_by: conclusion.requested_by.clone() };
-        journal.record(&location.of(&incoming.request.cluster), vec![sweep], Fact::Delivery(end)).await.map(drop)
+        let sweep = SweepRef { id: origin.sweep.id.clone(), requested_by: conclusion.requested_by.clone() };
+        self.journal.record(&location.of(&incoming.request.cluster), vec![sweep], Fact::Delivery(end)).await.map(drop)
     }
 }
 

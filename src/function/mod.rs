@@ -56,16 +56,16 @@ pub struct Invocation<'a> {
 }
 
 /// What all the work of one invocation has in common.
-struct Visit<'a> {
+struct InvocationContext<'a> {
     function: &'a Function,
     caller: &'a Caller,
     time: &'a Deadlines,
-    journal: Option<Journal<'a>>,
+    journal: Journal<'a>,
     /// For the member role.
     session_name: String,
 }
 
-impl Visit<'_> {
+impl InvocationContext<'_> {
     /// The stack's own account and region.
     fn home(&self) -> Location {
         Location { account: self.caller.account.clone(), region: self.function.region.clone() }
@@ -126,11 +126,11 @@ impl Function {
         let deadlines = Deadlines::within(invocation.time);
         match scheduled_task(&event) {
             Some(RETRY_DEAD_LETTERS) => {
-                let moved = self.visit(invocation, &deadlines).await?.hourly_pass().await?;
+                let moved = self.context(invocation, &deadlines).await?.hourly_pass().await?;
                 Ok(json!({ "retried": moved }))
             }
             Some(AUDIT) => {
-                let looks = Auditor::new(&self.visit(invocation, &deadlines).await?)?.start().await?;
+                let looks = Auditor::new(&self.context(invocation, &deadlines).await?)?.start().await?;
                 Ok(json!({ "looks": looks }))
             }
             Some(_) => Err(format!("the event's task is unknown: this version has {RETRY_DEAD_LETTERS} and {AUDIT}")),
@@ -144,10 +144,10 @@ impl Function {
         let event: SqsEvent = serde_json::from_value(event).map_err(|_| not_sqs)?;
         let is_the_audits = event.records.first().is_some_and(|record| self.is_from_the_audits_queue(record));
         let messages = event.records.into_iter().map(|record| self.received(record)).collect::<Result<Vec<_>, _>>()?;
-        let visit = self.visit(invocation, time).await?;
+        let context = self.context(invocation, time).await?;
         let owed = match is_the_audits {
-            true => Auditor::new(&visit)?.handle_tasks(messages).await?,
-            false => visit.handle_requests(messages).await,
+            true => Auditor::new(&context)?.handle_tasks(messages).await?,
+            false => context.handle_requests(messages).await,
         };
         let mut response = SqsBatchResponse::default();
         response.set_failures(owed);
@@ -161,8 +161,12 @@ impl Function {
         source.is_some_and(|source| Some(source.resource) == audits_name)
     }
 
-    async fn visit<'a>(&'a self, invocation: &Invocation<'_>, time: &'a Deadlines) -> Result<Visit<'a>, String> {
-        Ok(Visit {
+    async fn context<'a>(
+        &'a self,
+        invocation: &Invocation<'_>,
+        time: &'a Deadlines,
+    ) -> Result<InvocationContext<'a>, String> {
+        Ok(InvocationContext {
             function: self,
             caller: self.caller(invocation.function_arn, &time.work).await?,
             time,

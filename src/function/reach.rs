@@ -4,12 +4,12 @@ use std::panic::AssertUnwindSafe;
 
 use futures::FutureExt;
 
-use super::Visit;
+use super::InvocationContext;
 use crate::aws::Aws;
 use crate::model::Location;
 use crate::plan::{Ending, Finding};
 
-impl Visit<'_> {
+impl InvocationContext<'_> {
     /// The means to make calls in `location`: our own credentials, or those of the member role.
     pub(super) async fn reach(&self, location: &Location) -> Result<Aws, Finding> {
         let panicked = |_| Err(Finding { ending: Ending::Fault, reason: "assuming the role panicked".into() });

@@ -4,13 +4,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::cluster::{EksPast, Place};
-use crate::model::portrait::{Fate, Portrait};
+use crate::model::recorded::{ChangeOutcome, RecordedResource};
 use crate::model::report::Status;
 use crate::model::rule::Rule;
-use crate::model::text::{clip, inert_json};
-use crate::model::{ResourceId, Severity, VpcId};
+use crate::model::{ResourceId, Scope, Severity, VpcId};
 use crate::plan::{Conclusion, Ending};
-use crate::request::Scope;
+use crate::text::{clip, inert_json};
 
 /// The format's version. It changes only if an older release would misread an entry.
 /// New fields and new types do not change it.
@@ -24,7 +23,7 @@ const MAX_REASON_BYTES: usize = 4096;
 /// One request through all its deliveries and hourly retries.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Sweep {
+pub struct SweepRef {
     pub id: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub requested_by: Option<String>,
@@ -39,7 +38,7 @@ pub struct Entry {
     #[serde(flatten)]
     pub place: Place,
     /// The sweeps that it is about. Requests that are swept together share their entries.
-    pub sweeps: Vec<Sweep>,
+    pub sweeps: Vec<SweepRef>,
     /// Lambda's request id, if the function wrote it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub invocation: Option<String>,
@@ -70,7 +69,7 @@ pub enum Fact {
     },
     /// These resources are about to be removed.
     Change {
-        resources: Vec<Portrait>,
+        resources: Vec<RecordedResource>,
     },
     /// What came of earlier changes.
     Outcome {
@@ -151,7 +150,7 @@ pub enum Via {
 pub struct ChangeResult {
     pub kind: String,
     pub id: ResourceId,
-    pub outcome: Fate,
+    pub outcome: ChangeOutcome,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,34 +1,85 @@
 //! The journal in a local file, one entry to a line.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use etcetera::BaseStrategy;
 use etcetera::base_strategy::Xdg;
-use futures::FutureExt;
-use futures::future::LocalBoxFuture;
+use itertools::Itertools;
 
 use super::Unreadable;
 use super::entry::{Entry, Fact};
-use super::store::{Found, Search, Store};
+use super::store::{Search, Store, Take};
+use crate::model::cluster::Place;
 use crate::model::{Obstacle, Severity};
 
 /// Another command holds the lock only while it reads the file or adds a line, unless it has been suspended.
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 const LOCK_PAUSE: Duration = Duration::from_millis(10);
+/// Lines are read one by one from all over the file, so a larger buffer would mostly hold other clusters'.
+const USUAL_LINE_BYTES: usize = 1024;
 
 pub struct LocalFile {
     pub path: PathBuf,
     /// What is left of the time that the whole command may spend waiting for the lock.
     patience: Cell<Duration>,
+    index: RefCell<Index>,
+}
+
+/// Where each cluster's lines are, so that a command that sweeps many clusters reads the whole file only once.
+#[derive(Default)]
+struct Index {
+    /// The first line that is not in it yet.
+    next: Line,
+    /// A damaged line has no place.
+    lines: HashMap<Option<Place>, Vec<Line>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Line {
+    lines_before: usize,
+    offset: u64,
+}
+
+impl Index {
+    /// Adds the lines that have been written since the last time.
+    fn catch_up(&mut self, file: &mut BufReader<File>) -> io::Result<()> {
+        if file.get_ref().metadata()?.len() < self.next.offset {
+            *self = Self::default();
+        }
+        file.seek(SeekFrom::Start(self.next.offset))?;
+        let mut bytes = Vec::new();
+        while file.read_until(b'\n', &mut bytes)? > 0 {
+            if !bytes.trim_ascii().is_empty() {
+                self.lines.entry(serde_json::from_slice(&bytes).ok()).or_default().push(self.next);
+            }
+            self.next.lines_before += usize::from(bytes.ends_with(b"\n"));
+            self.next.offset += bytes.len() as u64;
+            bytes.clear();
+        }
+        Ok(())
+    }
+
+    /// The lines that a search has to read, in order.
+    fn lines_for(&self, search: Search) -> Vec<Line> {
+        match search {
+            Search::Cluster { place, .. } | Search::KeepLists { place, .. } | Search::Cancellations(place) => {
+                let lists = [Some(place.clone()), None].map(|place| self.lines.get(&place));
+                lists.into_iter().flatten().kmerge().copied().collect()
+            }
+            Search::Everything { .. } => self.lines.values().kmerge().copied().collect(),
+        }
+    }
 }
 
 impl LocalFile {
     pub fn at(path: PathBuf) -> Self {
-        Self { path, patience: LOCK_PATIENCE.into() }
+        Self { path, patience: LOCK_PATIENCE.into(), index: RefCell::default() }
     }
 
     /// Takes a lock, or else goes on without it, since each entry is appended in one write.
@@ -59,29 +110,30 @@ impl LocalFile {
         file.sync_data()
     }
 
-    async fn search(&self, search: Search<'_>) -> io::Result<Found> {
+    async fn search(&self, search: Search<'_>, take: Take<'_>) -> io::Result<Vec<Unreadable>> {
         let file = match File::open(&self.path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Found::default()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             opened => opened?,
         };
         self.try_to_lock(|| file.try_lock_shared()).await;
-        let (mut found, word) = (Found::default(), word_in_every_match(search));
-        for (index, line) in BufReader::new(file).split(b'\n').enumerate() {
-            let line = line?;
-            let line = String::from_utf8_lossy(&line);
-            if line.trim().is_empty() || !line.contains(word) {
-                continue;
-            }
-            match Entry::parse(&line) {
-                Ok(entry) if matches(search, &entry) => found.entries.push(entry),
-                Ok(_) => {}
-                Err(why) => {
-                    let description = format!("line {} of {}: {why}", index + 1, self.path.display());
-                    found.unreadable.push(Unreadable { description, ordinary_entry_at: None });
+        let (mut file, mut index) = (BufReader::with_capacity(USUAL_LINE_BYTES, file), self.index.borrow_mut());
+        index.catch_up(&mut file)?;
+        let mut unreadable = Vec::new();
+        for line in index.lines_for(search) {
+            let mut bytes = Vec::new();
+            file.seek(SeekFrom::Start(line.offset))?;
+            file.read_until(b'\n', &mut bytes)?;
+            let text = String::from_utf8_lossy(&bytes);
+            match Entry::parse(text.trim_end()) {
+                Ok(entry) if matches(search, &entry) => take(entry),
+                Err(why) if text.contains(word_in_every_match(search)) => {
+                    let description = format!("line {} of {}: {why}", line.lines_before + 1, self.path.display());
+                    unreadable.push(Unreadable { description, ordinary_entry_at: None });
                 }
+                Ok(_) | Err(_) => {}
             }
         }
-        Ok(found)
+        Ok(unreadable)
     }
 
     fn obstacle(&self, error: io::Error) -> Obstacle {
@@ -100,7 +152,7 @@ fn ends_in_mid_line(file: &mut File) -> io::Result<bool> {
     Ok(last != *b"\n")
 }
 
-/// A line without this word need not be parsed, which keeps a long file quick to search.
+/// A damaged line without this word is none of the search's concern.
 fn word_in_every_match<'a>(search: Search<'a>) -> &'a str {
     match search {
         Search::Cluster { place, .. } | Search::KeepLists { place, .. } => &place.cluster,
@@ -121,12 +173,13 @@ fn matches(search: Search, entry: &Entry) -> bool {
     }
 }
 
+#[async_trait(?Send)]
 impl Store for LocalFile {
-    fn append<'a>(&'a self, entry: &'a Entry) -> LocalBoxFuture<'a, Result<(), Obstacle>> {
-        async move { self.add_line(&entry.to_json()).await.map_err(|error| self.obstacle(error)) }.boxed_local()
+    async fn append(&self, entry: &Entry) -> Result<(), Obstacle> {
+        self.add_line(&entry.to_json()).await.map_err(|error| self.obstacle(error))
     }
 
-    fn read<'a>(&'a self, search: Search<'a>) -> LocalBoxFuture<'a, Result<Found, Obstacle>> {
-        async move { self.search(search).await.map_err(|error| self.obstacle(error)) }.boxed_local()
+    async fn read(&self, search: Search<'_>, take: Take<'_>) -> Result<Vec<Unreadable>, Obstacle> {
+        self.search(search, take).await.map_err(|error| self.obstacle(error))
     }
 }

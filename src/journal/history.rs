@@ -6,10 +6,10 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::entry::{Entry, Fact, Sweep};
+use super::entry::{Entry, Fact, SweepRef};
 use crate::model::ResourceId;
 use crate::model::cluster::Place;
-use crate::model::portrait::{Fate, Portrait};
+use crate::model::recorded::{ChangeOutcome, RecordedResource};
 
 /// What `history` shows. Its fields are a public format.
 #[derive(Debug, Serialize)]
@@ -17,7 +17,7 @@ pub struct Event<'a> {
     pub at: Timestamp,
     #[serde(flatten)]
     pub place: &'a Place,
-    pub sweeps: &'a [Sweep],
+    pub sweeps: &'a [SweepRef],
     pub invocation: Option<&'a str>,
     #[serde(flatten)]
     pub what: What<'a>,
@@ -27,7 +27,7 @@ pub struct Event<'a> {
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum What<'a> {
     /// One resource of a change.
-    Change { resource: Box<Portrait>, outcome: Fate },
+    Change { resource: Box<RecordedResource>, outcome: ChangeOutcome },
     /// Any other entry, as it was written.
     #[serde(untagged)]
     Fact(&'a Fact),
@@ -48,7 +48,7 @@ pub fn events(entries: &[Entry]) -> Vec<Event<'_>> {
     let mut history = History::default();
     for entry in entries {
         match &entry.fact {
-            Fact::Change { resources } => resources.iter().for_each(|portrait| history.add_change(entry, portrait)),
+            Fact::Change { resources } => resources.iter().for_each(|recorded| history.add_change(entry, recorded)),
             Fact::Outcome { results } => {
                 results.iter().for_each(|result| history.add_outcome(entry, &result.kind, &result.id, result.outcome));
             }
@@ -73,18 +73,18 @@ struct History<'a> {
 
 impl<'a> History<'a> {
     /// Repeated attempts of one sweep make one event: the attempt that worked, or else the last.
-    fn add_change(&mut self, entry: &'a Entry, portrait: &'a Portrait) {
-        let new = event(entry, What::Change { resource: Box::new(portrait.clone()), outcome: Fate::Unknown });
-        let positions = self.changes.entry((&entry.place, &portrait.kind, &portrait.id)).or_default();
+    fn add_change(&mut self, entry: &'a Entry, recorded: &'a RecordedResource) {
+        let new = event(entry, What::Change { resource: Box::new(recorded.clone()), outcome: ChangeOutcome::Unknown });
+        let positions = self.changes.entry((&entry.place, &recorded.kind, &recorded.id)).or_default();
         for position in positions.iter() {
             let earlier = &mut self.events[*position];
             let What::Change { resource, outcome } = &mut earlier.what else { continue };
-            if earlier.sweeps != entry.sweeps || !resource.is_of_the_same_resource(portrait) {
+            if earlier.sweeps != entry.sweeps || !resource.is_of_the_same_resource(recorded) {
                 continue;
             }
             if earlier.at == entry.at {
                 // An entry that was too large was written in parts.
-                resource.features.rules.extend(portrait.features.rules.iter().cloned());
+                resource.features.rules.extend(recorded.features.rules.iter().cloned());
             } else if !outcome.is_removal() {
                 *earlier = new;
             }
@@ -94,7 +94,7 @@ impl<'a> History<'a> {
         self.events.push(new);
     }
 
-    fn add_outcome(&mut self, entry: &'a Entry, kind: &'a str, id: &'a ResourceId, news: Fate) {
+    fn add_outcome(&mut self, entry: &'a Entry, kind: &'a str, id: &'a ResourceId, news: ChangeOutcome) {
         for position in self.changes.get(&(&entry.place, kind, id)).into_iter().flatten().rev() {
             let change = &mut self.events[*position];
             let is_of_the_sweep = change.sweeps.iter().any(|sweep| entry.is_about(&sweep.id));

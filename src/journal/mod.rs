@@ -6,7 +6,7 @@ pub mod entry;
 #[cfg(feature = "aws")]
 mod file;
 pub mod history;
-pub mod memory;
+pub mod ledger;
 pub mod open;
 mod parts;
 #[cfg(feature = "aws")]
@@ -25,6 +25,6 @@ pub use file::LocalFile;
 #[cfg(feature = "aws")]
 pub use recorder::{Origin, Recorder};
 #[cfg(feature = "aws")]
-pub use store::{Found, Journal, Search, Store, Unreadable};
+pub use store::{Journal, NoStore, Search, Store, Take, Unreadable};
 #[cfg(feature = "aws")]
 pub use table::{Table, time_key};

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
-use super::entry::{Asking, DeliveryEnd, Entry, Fact, Sweep};
-use super::memory::Memory;
+use super::entry::{Entry, SweepRef};
+use super::ledger::{Ledger, SweepRecord};
 use crate::model::VpcId;
 use crate::model::cluster::Place;
 use crate::model::report::Status;
@@ -35,28 +35,21 @@ pub struct OpenSweep {
 }
 
 impl OpenSweep {
-    pub fn sweep(&self) -> Sweep {
-        Sweep { id: self.id.clone(), requested_by: self.requested_by.clone() }
+    pub fn sweep(&self) -> SweepRef {
+        SweepRef { id: self.id.clone(), requested_by: self.requested_by.clone() }
     }
 }
 
 /// The open sweeps, the oldest first. `entries` are in the order of their times.
 pub fn open_sweeps(entries: &[Entry], now: Timestamp) -> Vec<OpenSweep> {
-    let mut by_sweep: BTreeMap<(&Place, &str), Vec<&Entry>> = BTreeMap::new();
-    let mut cancellations: BTreeMap<&Place, Memory> = BTreeMap::new();
+    let mut ledgers: BTreeMap<&Place, Ledger> = BTreeMap::new();
     for entry in entries {
-        if matches!(entry.fact, Fact::Cancellation { .. }) {
-            cancellations.entry(&entry.place).or_default().extend([entry.clone()]);
-            continue;
-        }
-        for sweep in &entry.sweeps {
-            by_sweep.entry((&entry.place, &sweep.id)).or_default().push(entry);
-        }
+        ledgers.entry(&entry.place).or_default().add(entry);
     }
     let mut open = Vec::new();
-    for ((place, id), entries) in by_sweep {
-        if open_until(&entries).is_some_and(|until| until > now) {
-            open.push(describe(id, &entries, cancellations.get(place)));
+    for (place, ledger) in &ledgers {
+        for (id, record) in ledger.sweeps().filter(|(_, record)| record.open_until > Some(now)) {
+            open.push(describe(id, record, place, ledger));
         }
     }
     // A dead letter has no delivery to come at which its cancellation would end it.
@@ -65,37 +58,19 @@ pub fn open_sweeps(entries: &[Entry], now: Timestamp) -> Vec<OpenSweep> {
     open
 }
 
-/// The latest request or delivery decides. A retry's request opens a sweep again.
-fn open_until(entries: &[&Entry]) -> Option<Timestamp> {
-    entries.iter().rev().find_map(|entry| match &entry.fact {
-        Fact::Request(asking) => Some(Some(asking.open_until)),
-        Fact::Delivery(end) => Some(end.open_until),
-        _ => None,
-    })?
-}
-
-/// `entries` are the sweep's own, and there is at least one.
-fn describe(id: &str, entries: &[&Entry], cancellations: Option<&Memory>) -> OpenSweep {
-    let (mut first_asking, mut ends): (Option<&Asking>, Vec<&DeliveryEnd>) = (None, Vec::new());
-    for entry in entries {
-        match &entry.fact {
-            Fact::Request(asking) => first_asking = first_asking.or(Some(asking)),
-            Fact::Delivery(end) => ends.push(end),
-            _ => {}
-        }
-    }
-    let mentions = entries.iter().flat_map(|entry| &entry.sweeps).filter(|sweep| sweep.id == id);
-    let since = first_asking.map_or(entries[0].at, |asking| asking.asked_at);
+fn describe(id: &str, record: &SweepRecord, place: &Place, ledger: &Ledger) -> OpenSweep {
+    let first_asking = record.askings.first();
+    let since = first_asking.map_or(record.first_entry_at, |asking| asking.asked_at);
     OpenSweep {
         id: id.into(),
-        place: entries[0].place.clone(),
+        place: place.clone(),
         vpc_id: first_asking.and_then(|asking| asking.vpc_id.clone()),
-        requested_by: mentions.filter_map(|sweep| sweep.requested_by.clone()).next_back(),
+        requested_by: record.requested_by.clone(),
         since,
-        deliveries: ends.len(),
-        status: ends.last().map(|end| end.status),
-        reason: ends.last().map(|end| end.reason.clone()),
-        last_active_at: entries[entries.len() - 1].at,
-        cancelled_by: cancellations.and_then(|memory| memory.cancellation(id, since)).map(|(by, _)| by.into()),
+        deliveries: record.deliveries,
+        status: record.last_delivery.as_ref().map(|end| end.status),
+        reason: record.last_delivery.as_ref().map(|end| end.reason.clone()),
+        last_active_at: record.last_entry_at,
+        cancelled_by: ledger.cancellation(id, since).map(|(by, _)| by.into()),
     }
 }

@@ -7,14 +7,14 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Unreadable;
-use super::entry::{Asking, Fact, Sweep};
-use super::memory::{Memory, News};
+use super::entry::{Asking, Entry, Fact, SweepRef};
+use super::ledger::{Ledger, News, SweepRecord};
 use super::open::LONGEST_SILENCE;
 use super::store::{Journal, Search};
 use crate::model::cluster::{EksPast, Place};
-use crate::model::text::few;
-use crate::model::{Kind, ResourceId};
+use crate::model::{Kind, ResourceId, VpcId};
 use crate::plan::{Conclusion, Ending, Finding, Past, Plan, TEARDOWN};
+use crate::text::few;
 
 /// How long before a request other sweeps' changes are still read, in order to find what they left behind.
 /// Each delivery pays for reading them, and some teams use one name for many clusters a day.
@@ -26,7 +26,7 @@ const KEEP_LIST_LIFETIME: SignedDuration = SignedDuration::from_hours(14 * 24);
 /// What the journal is to know of one request.
 #[derive(Clone, Debug)]
 pub struct Origin {
-    pub sweep: Sweep,
+    pub sweep: SweepRef,
     pub asking: Asking,
     /// The sweep has no entry from before this.
     pub not_before: Timestamp,
@@ -44,16 +44,22 @@ pub struct Origin {
 pub struct Recorder<'a> {
     journal: Journal<'a>,
     place: Place,
+    vpc: Option<VpcId>,
     origins: BTreeMap<usize, Origin>,
-    memory: Memory,
+    ledger: Ledger,
+    /// This delivery's own entries, which a store that stores nothing would not give back.
+    written: Vec<Entry>,
+    /// What other requests' keep lists want of these sweeps.
+    kept: BTreeSet<String>,
     is_read: bool,
     /// The entries that could not be read. None is a cancellation or a keep list.
     unreadable: Vec<Unreadable>,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(journal: Journal<'a>, place: Place, origins: BTreeMap<usize, Origin>) -> Self {
-        Self { journal, place, origins, memory: Memory::default(), is_read: false, unreadable: Vec::new() }
+    pub fn new(journal: Journal<'a>, place: Place, vpc: Option<VpcId>, origins: BTreeMap<usize, Origin>) -> Self {
+        let (ledger, written, kept, unreadable) = Default::default();
+        Self { journal, place, vpc, origins, ledger, written, kept, is_read: false, unreadable }
     }
 
     /// Reads what has gone before, and records each request that is new.
@@ -63,17 +69,20 @@ impl<'a> Recorder<'a> {
         let mut news = Vec::new();
         for origin in self.origins.values_mut() {
             let sweep = &mut origin.sweep;
-            let recorded = self.memory.requested_by(&sweep.id);
-            sweep.requested_by = origin.deleted_by.clone().or(recorded).or(sweep.requested_by.take());
-            if !self.memory.has_request(&sweep.id, &origin.asking) {
+            let nothing = SweepRecord::default();
+            let record = self.ledger.sweep(&sweep.id).unwrap_or(&nothing);
+            sweep.requested_by =
+                origin.deleted_by.clone().or(record.requested_by.clone()).or(sweep.requested_by.take());
+            if !record.askings.iter().any(|known| known.message_id == origin.asking.message_id) {
                 news.push((sweep.clone(), Fact::Request(origin.asking.clone())));
             }
-            if let Some(eks) = origin.eks.clone().map(Fact::from).filter(|eks| !self.memory.has_fact(&sweep.id, eks)) {
-                news.push((sweep.clone(), eks));
+            if let Some(past) = origin.eks.clone().filter(|past| !record.on_eks.contains(past)) {
+                news.push((sweep.clone(), past.into()));
             }
         }
         let writes = news.into_iter().map(|(sweep, fact)| self.journal.record(&self.place, vec![sweep], fact));
-        self.memory.extend(try_join_all(writes).await?.into_iter().flatten());
+        let written = try_join_all(writes).await?.concat();
+        self.note_written(written);
         self.read_keep_lists().await
     }
 
@@ -97,18 +106,25 @@ impl<'a> Recorder<'a> {
         let of_the_trigger = self.origins.values().filter(|origin| origin.is_the_triggers);
         let Some(asked_at) = of_the_trigger.map(|origin| origin.asking.asked_at).min() else { return Ok(()) };
         let since = asked_at.saturating_sub(KEEP_LIST_LIFETIME).expect("it has no days");
-        self.memory
-            .extend(self.journal.read_for_a_sweep(Search::KeepLists { place: &self.place, since }).await?.entries);
-        Ok(())
+        let mut take = |entry: Entry| {
+            if let Fact::Keep { entries } = entry.fact {
+                self.kept.extend(entries);
+            }
+        };
+        self.journal.read_for_a_sweep(Search::KeepLists { place: &self.place, since }, &mut take).await.map(drop)
     }
 
-    /// What other requests' keep lists want of these sweeps.
-    pub fn kept(&self) -> impl Iterator<Item = &String> {
-        self.memory.kept()
+    pub fn kept(&self) -> &BTreeSet<String> {
+        &self.kept
+    }
+
+    fn record_of(&self, request: usize) -> Option<&SweepRecord> {
+        self.ledger.sweep(&self.origins.get(&request)?.sweep.id)
     }
 
     pub fn began_in_0_2(&self) -> bool {
-        self.sweep_ids().iter().any(|sweep| self.memory.began_in_0_2(sweep))
+        let records = self.origins.keys().filter_map(|request| self.record_of(*request));
+        records.flat_map(|record| &record.askings).any(|asking| asking.rules == 0)
     }
 
     /// When the latest entry was written that could not be read. It may have said that a snapshot is out of date.
@@ -120,36 +136,40 @@ impl<'a> Recorder<'a> {
     pub async fn read(&mut self) -> Result<(), Finding> {
         let earliest = self.origins.values().map(|origin| origin.not_before).min();
         let since = earliest.unwrap_or(self.journal.clock.now()).saturating_sub(LOOK_BACK).expect("it has no days");
-        let found = self.journal.read_for_a_sweep(Search::Cluster { place: &self.place, since }).await?;
-        self.memory.extend(found.entries);
-        self.unreadable = found.unreadable;
-        self.is_read = true;
+        let mut ledger =
+            Ledger::following(self.origins.values().map(|origin| origin.sweep.id.clone()), self.vpc.clone());
+        let mut not_given_back = self.written.iter().collect_vec();
+        let mut take = |entry: Entry| {
+            not_given_back.retain(|own| own.id != entry.id);
+            ledger.add(&entry);
+        };
+        self.unreadable =
+            self.journal.read_for_a_sweep(Search::Cluster { place: &self.place, since }, &mut take).await?;
+        not_given_back.into_iter().for_each(|entry| ledger.add(entry));
+        (self.ledger, self.is_read) = (ledger, true);
         Ok(())
     }
 
     /// Reads afresh what people can do to stop a sweep that is under way: cancellations and keep lists.
     pub async fn read_objections(&mut self) -> Result<(), Finding> {
-        self.memory.extend(self.journal.read_for_a_sweep(Search::Cancellations(&self.place)).await?.entries);
+        let mut take = |entry: Entry| self.ledger.add(&entry);
+        self.journal.read_for_a_sweep(Search::Cancellations(&self.place), &mut take).await?;
         self.read_keep_lists().await
     }
 
-    fn sweep_ids(&self) -> Vec<&str> {
-        self.origins.values().map(|origin| origin.sweep.id.as_str()).collect()
-    }
-
     pub fn past(&self) -> Past {
-        self.memory.past(&self.sweep_ids())
+        self.ledger.past()
     }
 
     /// What these requests' sweeps know of their cluster on EKS.
     pub fn eks_past(&self, requests: &[usize]) -> Vec<EksPast> {
-        let origins = requests.iter().filter_map(|request| self.origins.get(request));
-        origins.flat_map(|origin| self.memory.eks_past(&origin.sweep.id)).collect()
+        let records = requests.iter().filter_map(|request| self.record_of(*request));
+        records.flat_map(|record| record.on_eks.clone()).collect()
     }
 
     /// Records the plan's outdated backups that no entry has yet.
     pub async fn record_outdated_backups(&mut self, plan: &Plan) -> Result<(), Finding> {
-        let snapshots = plan.outdated_backups().difference(&self.memory.outdated_backups()).cloned().collect_vec();
+        let snapshots = plan.outdated_backups().difference(self.ledger.outdated_backups()).cloned().collect_vec();
         let requests = self.origins.keys().copied().collect_vec();
         if snapshots.is_empty() { Ok(()) } else { self.record(&requests, Fact::Outdated { snapshots }).await }
     }
@@ -157,11 +177,11 @@ impl<'a> Recorder<'a> {
     /// How a request ends if its sweep was cancelled.
     pub fn cancellation(&self, request: usize) -> Option<Finding> {
         let Origin { sweep, asking, .. } = self.origins.get(&request)?;
-        let (by, at) = self.memory.cancellation(&sweep.id, asking.asked_at)?;
+        let (by, at) = self.ledger.cancellation(&sweep.id, asking.asked_at)?;
         Some(Finding { ending: Ending::Superseded, reason: format!("the sweep was cancelled by {by} at {at:.0}") })
     }
 
-    fn sweeps_of(&self, requests: &[usize]) -> Vec<Sweep> {
+    fn sweeps_of(&self, requests: &[usize]) -> Vec<SweepRef> {
         let origins = requests.iter().filter_map(|request| self.origins.get(request));
         origins.map(|origin| &origin.sweep).unique_by(|sweep| &sweep.id).cloned().collect()
     }
@@ -170,24 +190,31 @@ impl<'a> Recorder<'a> {
     pub async fn record(&mut self, requests: &[usize], fact: Fact) -> Result<(), Finding> {
         let sweeps = self.sweeps_of(requests);
         if !sweeps.is_empty() {
-            self.memory.extend(self.journal.record(&self.place, sweeps, fact).await?);
+            let written = self.journal.record(&self.place, sweeps, fact).await?;
+            self.note_written(written);
         }
         Ok(())
     }
 
-    /// Like `record`, for a fact that each delivery may see anew.
-    pub async fn record_once(&mut self, requests: &[usize], fact: Fact) -> Result<(), Finding> {
-        let is_known = self.sweeps_of(requests).iter().all(|sweep| self.memory.has_fact(&sweep.id, &fact));
-        if is_known { Ok(()) } else { self.record(requests, fact).await }
+    fn note_written(&mut self, entries: Vec<Entry>) {
+        entries.iter().for_each(|entry| self.ledger.add(entry));
+        self.written.extend(entries);
+    }
+
+    /// Records what AWS has shown of the cluster on EKS, unless an earlier delivery has.
+    pub async fn record_eks_past(&mut self, requests: &[usize], past: EksPast) -> Result<(), Finding> {
+        let knows_it = |request: &usize| self.record_of(*request).is_some_and(|record| record.on_eks.contains(&past));
+        if requests.iter().all(knows_it) { Ok(()) } else { self.record(requests, past.into()).await }
     }
 
     /// Records what a scan saw, if it is a sweep's first, or has news within a sweep's first hour.
     pub async fn record_scan(&mut self, requests: &[usize], seen: Vec<ResourceId>) -> Result<(), Finding> {
         let now = self.journal.clock.now();
-        let is_news_to = |sweep: &Sweep| match self.memory.first_hour(&sweep.id) {
-            None => true,
-            Some(hour) => now <= hour.ends_at && seen.iter().any(|id| !hour.seen.contains(id)),
-        };
+        let is_news_to =
+            |sweep: &SweepRef| match self.ledger.sweep(&sweep.id).and_then(|record| record.first_hour.as_ref()) {
+                None => true,
+                Some(hour) => now <= hour.ends_at && seen.iter().any(|id| !hour.seen.contains(id)),
+            };
         let is_news = self.sweeps_of(requests).iter().any(is_news_to);
         if is_news { self.record(requests, Fact::Scan { seen }).await } else { Ok(()) }
     }
@@ -197,7 +224,7 @@ impl<'a> Recorder<'a> {
         let mut seen = BTreeSet::new();
         for request in requests {
             let origin = self.origins.get(request)?;
-            let hour = self.memory.first_hour(&origin.sweep.id)?;
+            let hour = self.record_of(*request)?.first_hour.as_ref()?;
             // An entry that cannot be read may have been the first scan's. If it is over an hour older than the first
             // scan that can be read, the true first hour had ended by then, and what that scan saw does not count.
             let first_legible_scan = hour.ends_at - TEARDOWN;
@@ -208,14 +235,19 @@ impl<'a> Recorder<'a> {
             if self.journal.clock.now() <= hour.ends_at {
                 return None;
             }
-            seen.extend(hour.seen);
+            seen.extend(hour.seen.iter().cloned());
         }
         Some(seen)
     }
 
     /// Records what has come of the sweeps' changes. Returns the kind of each removal that no entry had told of.
-    pub async fn record_outcomes(&mut self, plan: &Plan) -> Result<Vec<Kind>, Finding> {
-        let News { results, first_removals } = self.memory.news_in(plan, &self.sweep_ids());
+    ///
+    /// `removals` are the delivery's own. If it has written no entry, none can have told of them.
+    pub async fn record_outcomes(&mut self, plan: &Plan, removals: Vec<Kind>) -> Result<Vec<Kind>, Finding> {
+        if self.origins.is_empty() {
+            return Ok(removals);
+        }
+        let News { results, first_removals } = self.ledger.news_in(plan);
         if !results.is_empty() {
             let requests = self.origins.keys().copied().collect_vec();
             self.record(&requests, Fact::Outcome { results }).await?;
@@ -233,7 +265,8 @@ impl<'a> Recorder<'a> {
                 ));
             }
             conclusion.requested_by.clone_from(&sweep.requested_by);
-            conclusion.deliveries_held = self.is_read.then(|| self.memory.deliveries_held(&sweep.id));
+            let deliveries_held = self.record_of(request).map_or(0, |record| record.deliveries_held);
+            conclusion.deliveries_held = self.is_read.then_some(deliveries_held);
         }
     }
 }

@@ -3,10 +3,11 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use futures::future::LocalBoxFuture;
+use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
 
-use super::entry::{Entry, Fact, Sweep, VERSION};
+use super::entry::{Entry, Fact, SweepRef, VERSION};
+use super::ledger::Ledger;
 use crate::model::cluster::Place;
 use crate::model::{Obstacle, Severity};
 use crate::plan::Finding;
@@ -16,11 +17,29 @@ use crate::time::Clock;
 const CLOCK_ALLOWANCE: SignedDuration = SignedDuration::from_hours(1);
 
 /// A place that keeps entries. It can neither change nor delete one.
+#[async_trait(?Send)]
 pub trait Store {
     /// Once this succeeds, the entry outlives a crash.
-    fn append<'a>(&'a self, entry: &'a Entry) -> LocalBoxFuture<'a, Result<(), Obstacle>>;
+    async fn append(&self, entry: &Entry) -> Result<(), Obstacle>;
 
-    fn read<'a>(&'a self, search: Search<'a>) -> LocalBoxFuture<'a, Result<Found, Obstacle>>;
+    /// Hands over the entries one by one, each cluster's in the order of their writing, and returns the unreadable.
+    async fn read(&self, search: Search<'_>, take: Take<'_>) -> Result<Vec<Unreadable>, Obstacle>;
+}
+
+pub type Take<'a> = &'a mut dyn FnMut(Entry);
+
+/// For running with no journal, as `sam local invoke` does. It stores nothing.
+pub struct NoStore;
+
+#[async_trait(?Send)]
+impl Store for NoStore {
+    async fn append(&self, _: &Entry) -> Result<(), Obstacle> {
+        Ok(())
+    }
+
+    async fn read(&self, _: Search<'_>, _: Take<'_>) -> Result<Vec<Unreadable>, Obstacle> {
+        Ok(Vec::new())
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -67,7 +86,7 @@ impl<'a> Journal<'a> {
     }
 
     /// Writes a fact, and returns the entries that hold it.
-    pub async fn record(&self, place: &Place, sweeps: Vec<Sweep>, fact: Fact) -> Result<Vec<Entry>, Finding> {
+    pub async fn record(&self, place: &Place, sweeps: Vec<SweepRef>, fact: Fact) -> Result<Vec<Entry>, Finding> {
         let number = self.entries_written.replace(self.entries_written.get() + 1);
         let parts = Entry {
             version: VERSION,
@@ -92,17 +111,25 @@ impl<'a> Journal<'a> {
 
     /// The entries come in the order of their times.
     pub async fn read(&self, search: Search<'_>) -> Result<Found, Finding> {
-        let mut found = self.store.read(search).await.map_err(|why| unread(&why))?;
-        found.entries.sort_by(|a, b| (a.at, &a.id).cmp(&(b.at, &b.id)));
-        Ok(found)
+        let mut entries = Vec::new();
+        let unreadable = self.store.read(search, &mut |entry| entries.push(entry)).await.map_err(|why| unread(&why))?;
+        entries.sort_by(|a, b| (a.at, &a.id).cmp(&(b.at, &b.id)));
+        Ok(Found { entries, unreadable })
     }
 
-    /// Like `read`, for a sweep. It fails on an unreadable entry that may be a cancellation or a keep list.
-    pub async fn read_for_a_sweep(&self, search: Search<'_>) -> Result<Found, Finding> {
-        let found = self.read(search).await?;
-        match found.unreadable.iter().find(|entry| entry.ordinary_entry_at.is_none()) {
+    /// What one cluster's entries since a time say of its sweeps. Those that cannot be read are passed over.
+    pub async fn ledger(&self, place: &Place, since: Timestamp) -> Result<Ledger, Finding> {
+        let (mut ledger, search) = (Ledger::default(), Search::Cluster { place, since });
+        self.store.read(search, &mut |entry| ledger.add(&entry)).await.map_err(|why| unread(&why))?;
+        Ok(ledger)
+    }
+
+    /// Reads for a sweep, and so fails on an unreadable entry that may be a cancellation or a keep list.
+    pub async fn read_for_a_sweep(&self, search: Search<'_>, take: Take<'_>) -> Result<Vec<Unreadable>, Finding> {
+        let unreadable = self.store.read(search, take).await.map_err(|why| unread(&why))?;
+        match unreadable.iter().find(|entry| entry.ordinary_entry_at.is_none()) {
             Some(entry) => Err(unread(&Obstacle::new(Severity::Blocked, &entry.description))),
-            None => Ok(found),
+            None => Ok(unreadable),
         }
     }
 }

@@ -1,19 +1,18 @@
 //! The journal in DynamoDB: how entries become items, and searches become queries.
 
-use futures::FutureExt;
-use futures::future::LocalBoxFuture;
+use async_trait::async_trait;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ToSpan};
 
 use super::Unreadable;
 use super::entry::{Entry, Fact};
-use super::store::{Found, Search, Store};
+use super::store::{Search, Store, Take};
 use crate::aws::dynamodb::{Item, KeyRange, Texts};
 use crate::aws::{Aws, AwsError};
 use crate::model::call::Cause;
 use crate::model::cluster::Place;
-use crate::model::text::quoted;
 use crate::model::{Obstacle, Severity};
+use crate::text::quoted;
 
 // The attributes and the index, as `template.yaml` declares them.
 pub(super) const PLACE: &str = "place";
@@ -67,24 +66,6 @@ impl Table {
         }
     }
 
-    async fn query(&self, search: Search<'_>) -> Result<Found, AwsError> {
-        let (aws, mut found) = (self.aws(), Found::default());
-        for range in ranges(search) {
-            let take = |mut item: Texts| match Entry::parse(&item.remove(ENTRY).unwrap_or_default()) {
-                Ok(entry) => found.entries.push(entry),
-                Err(why) => {
-                    let position = item.remove(POSITION).unwrap_or_default();
-                    found.unreadable.push(Unreadable {
-                        description: format!("the item at position {}: {why}", quoted(&position)),
-                        ordinary_entry_at: position.split('#').next().and_then(|time| time.parse().ok()),
-                    });
-                }
-            };
-            aws.query(&self.name, &range, take).await?;
-        }
-        Ok(found)
-    }
-
     /// Only a denial is sure to need a person. After any other failure the request waits.
     pub(super) fn obstacle(&self, error: AwsError) -> Obstacle {
         match error.cause {
@@ -95,15 +76,33 @@ impl Table {
     }
 }
 
+#[async_trait(?Send)]
 impl Store for Table {
-    fn append<'a>(&'a self, entry: &'a Entry) -> LocalBoxFuture<'a, Result<(), Obstacle>> {
-        let put = async move { self.aws().add_item(&self.name, self.item(entry), POSITION).await };
-        put.map(|result| result.map_err(|error| self.obstacle(error))).boxed_local()
+    async fn append(&self, entry: &Entry) -> Result<(), Obstacle> {
+        self.aws().add_item(&self.name, self.item(entry), POSITION).await.map_err(|error| self.obstacle(error))
     }
 
-    fn read<'a>(&'a self, search: Search<'a>) -> LocalBoxFuture<'a, Result<Found, Obstacle>> {
-        self.query(search).map(|result| result.map_err(|error| self.obstacle(error))).boxed_local()
+    async fn read(&self, search: Search<'_>, take: Take<'_>) -> Result<Vec<Unreadable>, Obstacle> {
+        let (aws, mut unreadable) = (self.aws(), Vec::new());
+        for range in ranges(search) {
+            let take_item = |item: Texts| match entry_in(item) {
+                Ok(entry) => take(entry),
+                Err(why) => unreadable.push(why),
+            };
+            aws.query(&self.name, &range, take_item).await.map_err(|error| self.obstacle(error))?;
+        }
+        Ok(unreadable)
     }
+}
+
+fn entry_in(mut item: Texts) -> Result<Entry, Unreadable> {
+    Entry::parse(&item.remove(ENTRY).unwrap_or_default()).map_err(|why| {
+        let position = item.remove(POSITION).unwrap_or_default();
+        Unreadable {
+            description: format!("the item at position {}: {why}", quoted(&position)),
+            ordinary_entry_at: position.split('#').next().and_then(|time| time.parse().ok()),
+        }
+    })
 }
 
 fn ranges(search: Search) -> Vec<KeyRange> {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::entry::{Entry, Fact};
 use super::history::events;
-use super::memory::Memory;
+use super::ledger::Ledger;
 use super::open::open_sweeps;
 
 /// Entries of format version 1, at least one of each type.
@@ -44,8 +44,8 @@ fn delivery(at: i64, sweep: &str, held: bool, open_until: Option<i64>) -> Entry 
 }
 
 fn change(at: i64, sweep: &str, ids: &[String]) -> Entry {
-    let portrait = |id| json!({ "kind": "security-group", "id": id, "evidence": "", "matched": true });
-    entry(at, sweep, json!({ "type": "change", "resources": ids.iter().map(portrait).collect::<Value>() }))
+    let recorded = |id| json!({ "kind": "security-group", "id": id, "evidence": "", "matched": true });
+    entry(at, sweep, json!({ "type": "change", "resources": ids.iter().map(recorded).collect::<Value>() }))
 }
 
 fn outcome(at: i64, sweep: &str, id: &str, outcome: &str) -> Entry {
@@ -56,10 +56,10 @@ fn outcome(at: i64, sweep: &str, id: &str, outcome: &str) -> Entry {
     )
 }
 
-fn memory_of(entries: impl IntoIterator<Item = Entry>) -> Memory {
-    let mut memory = Memory::default();
-    memory.extend(entries);
-    memory
+fn ledger_of(entries: impl IntoIterator<Item = Entry>) -> Ledger {
+    let mut ledger = Ledger::following(["a".into()], None);
+    entries.into_iter().for_each(|entry| ledger.add(&entry));
+    ledger
 }
 
 #[test]
@@ -98,8 +98,8 @@ fn a_large_entry_is_split_into_parts_that_have_all_of_it() {
     let ids: Vec<String> = (0..20_000).map(|number| format!("sg-{number:017}")).collect();
     let parts = change(1, "a", &ids).into_parts();
     assert!(parts.iter().all(|part| part.to_json().len() < 400 * 1000));
-    let recalled = memory_of(parts).past(&["a"]).own;
-    assert_eq!(recalled.iter().map(|(portrait, _)| portrait.id.to_string()).collect::<Vec<_>>(), ids);
+    let recalled = ledger_of(parts).past().own;
+    assert_eq!(recalled.iter().map(|(recorded, _)| recorded.id.to_string()).collect::<Vec<_>>(), ids);
 }
 
 #[test]
@@ -119,8 +119,8 @@ fn a_sweep_is_open_until_it_ends_or_its_message_expires() {
 
 #[test]
 fn a_cancellation_hits_the_sweeps_that_it_names_and_those_asked_for_before_it() {
-    let memory = memory_of([request(0, "retried"), entry(10, "named", json!({ "type": "cancellation", "by": "me" }))]);
-    let is_cancelled = |sweep, asked_at| memory.cancellation(sweep, minute(asked_at)).is_some();
+    let ledger = ledger_of([request(0, "retried"), entry(10, "named", json!({ "type": "cancellation", "by": "me" }))]);
+    let is_cancelled = |sweep, asked_at| ledger.cancellation(sweep, minute(asked_at)).is_some();
     assert!(is_cancelled("queued", 9) && is_cancelled("named", 11) && is_cancelled("retried", 60));
     assert!(!is_cancelled("later", 11));
 }
@@ -128,8 +128,8 @@ fn a_cancellation_hits_the_sweeps_that_it_names_and_those_asked_for_before_it() 
 #[test]
 fn patience_counts_from_a_sweeps_own_first_hold() {
     let holds = [("a", false), ("b", true), ("a", false), ("a", true), ("a", false)];
-    let memory = memory_of((0..).zip(holds).map(|(at, (sweep, held))| delivery(at, sweep, held, Some(100))));
-    assert_eq!(["a", "b", "c"].map(|sweep| memory.deliveries_held(sweep)), [2, 1, 0]);
+    let ledger = ledger_of((0..).zip(holds).map(|(at, (sweep, held))| delivery(at, sweep, held, Some(100))));
+    assert_eq!(["a", "b", "c"].map(|sweep| ledger.sweep(sweep).map_or(0, |record| record.deliveries_held)), [2, 1, 0]);
 }
 
 #[test]
@@ -152,14 +152,21 @@ fn history_shows_the_attempt_that_worked_and_each_sweeps_own() {
 #[cfg(feature = "aws")]
 mod local_file {
     use super::*;
-    use crate::journal::{Found, LocalFile, Search, Store};
+    use crate::journal::store::Found;
+    use crate::journal::{LocalFile, Search, Store};
 
     fn append(file: &LocalFile, entry: &Entry) {
         block_on(file.append(entry)).unwrap();
     }
 
     fn read(file: &LocalFile) -> Found {
-        block_on(file.read(Search::Everything { since: Timestamp::MIN, until: Timestamp::MAX })).unwrap()
+        block_on(read_all(file))
+    }
+
+    async fn read_all(file: &LocalFile) -> Found {
+        let (mut entries, search) = (Vec::new(), Search::Everything { since: Timestamp::MIN, until: Timestamp::MAX });
+        let unreadable = file.read(search, &mut |entry| entries.push(entry)).await.unwrap();
+        Found { entries, unreadable }
     }
 
     fn block_on<T>(work: impl Future<Output = T>) -> T {
@@ -176,7 +183,7 @@ mod local_file {
         for at in 0..5 {
             file.append(&change(at, "a", &["sg-1".into()])).await.unwrap();
         }
-        let found = file.read(Search::Everything { since: Timestamp::MIN, until: Timestamp::MAX }).await.unwrap();
+        let found = read_all(&file).await;
         assert_eq!((found.entries.len(), started.elapsed().as_secs()), (5, 1));
     }
 
@@ -199,11 +206,12 @@ mod local_file {
     #[test]
     fn a_line_cut_at_any_byte_loses_nothing_else() {
         let folder = tempfile::tempdir().unwrap();
-        let file = LocalFile::at(folder.path().join("journal.jsonl"));
         let [before, cut, after] = [1, 2, 3].map(|at| entry(at, "a", json!({ "type": "cancellation", "by": "Zoë" })));
         let (first_line, cut) = (before.to_json() + "\n", cut.to_json());
         for length in 1..cut.len() {
+            let file = LocalFile::at(folder.path().join("journal.jsonl"));
             std::fs::write(&file.path, [first_line.as_bytes(), &cut.as_bytes()[..length]].concat()).unwrap();
+            assert_eq!(read(&file).unreadable.len(), 1);
             append(&file, &after);
             let found = read(&file);
             assert_eq!((found.entries, found.unreadable.len()), (vec![before.clone(), after.clone()], 1));

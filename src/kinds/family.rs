@@ -1,33 +1,35 @@
-//! What the loop asks of a family of kinds. A family observes and acts; its `FamilyRule` decides.
+//! What a sweep asks of a family of kinds. A family observes and acts, and its `Assessor` decides.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::rc::Rc;
 
-use futures::future::{LocalBoxFuture, join_all};
+use async_trait::async_trait;
+use futures::future::join_all;
 
 use super::Caches;
 use crate::aws::{self, Aws, AwsError};
 use crate::model::call::Cause;
 use crate::model::kind::Family;
-use crate::model::portrait::Features;
+use crate::model::recorded::Features;
 use crate::model::report::Unread;
 use crate::model::{ClusterName, Obstacle, Obstacles, ResourceId, Severity, VpcId};
-use crate::plan::freshness::{Change, Evidence, Seen};
+use crate::plan::freshness::{Change, ReadTimes, Seen};
 use crate::plan::liveness::Liveness;
-use crate::plan::{self, ClusterSelector, FamilyRule, Item, Plan};
+use crate::plan::{self, Assessor, Item, Plan, Sweep, SweepSpec};
 use crate::share::Batch;
 
 /// A name that a tag gives, and the VPC of the resource that has the tag.
 pub type Sighting = (ClusterName, Option<VpcId>);
 
 /// A family's reads in one account and region, shared by all the clusters of a batch.
+#[async_trait(?Send)]
 pub trait Reader {
     /// The family's part in one cluster's sweep. `aws` is that request's own. After a survey it needs no scan.
-    fn sweeper(self: Rc<Self>, selector: &ClusterSelector, aws: &Aws) -> Box<dyn Sweeper>;
+    fn sweeper(self: Rc<Self>, spec: &SweepSpec, aws: &Aws) -> Box<dyn Sweeper>;
 
     /// Reads every cluster's resources, and returns each name that a tag gives, with the VPC that it was found in.
-    fn survey(&self) -> LocalBoxFuture<'_, aws::Result<Vec<Sighting>>>;
+    async fn survey(&self) -> aws::Result<Vec<Sighting>>;
 
     /// What a survey that succeeded could not read all the same.
     fn unread_in_survey(&self) -> Vec<Unread> {
@@ -35,39 +37,41 @@ pub trait Reader {
     }
 }
 
-/// What one family knows of one cluster. Each method that takes a `plan` is given the latest.
+/// What one family has seen of one cluster. Each method is given the latest `sweep` and `plan`.
+#[async_trait(?Send)]
 pub trait Sweeper {
-    /// The family's rule, with all that has been seen so far.
-    fn rule(&self) -> &dyn FamilyRule;
+    fn assessor(&self) -> &dyn Assessor;
 
-    /// Takes note of the latest proof, and of all that the selector has learned. It comes before the first scan.
-    fn note_proof(&mut self, _selector: &ClusterSelector, _liveness: &Seen<Liveness>) {}
+    /// Takes note of what the latest proof has read. It comes before the first scan.
+    fn note_proof(&mut self, _: &Sweep, _: &Seen<Liveness>) {}
 
     /// Lists the cluster's resources afresh.
-    fn scan<'a>(&'a mut self, plan: &'a Plan) -> LocalBoxFuture<'a, aws::Result<()>>;
+    async fn scan(&mut self, sweep: &Sweep, plan: &Plan) -> aws::Result<()>;
 
     /// Finds the holds on what is to go, for a plan that will not be carried out.
-    fn look_for_holds<'a>(&'a mut self, plan: &'a Plan, depth: Depth) -> LocalBoxFuture<'a, Obstacles>;
+    async fn look_for_holds(&mut self, sweep: &Sweep, plan: &Plan, depth: Depth) -> Obstacles;
 
     /// Reads whatever the items of a wave need in order to go now, and returns the holds that this shows.
-    fn refresh<'a>(&'a mut self, wave: &'a [Item], plan: &'a Plan) -> LocalBoxFuture<'a, aws::Result<Obstacles>>;
+    async fn refresh(&mut self, sweep: &Sweep, plan: &Plan, wave: &[Item]) -> aws::Result<Obstacles>;
 
     /// When the item's evidence was read. `None` if some of it is missing, or has been overtaken by events.
-    fn evidence(&self, item: &Item) -> Option<Evidence>;
+    fn read_times(&self, item: &Item) -> Option<ReadTimes>;
 
-    /// What the journal is to keep of an item's resource, from the reads that its evidence rests on.
+    /// What the journal is to keep of an item's resource, beyond what the item has.
     fn features(&self, item: &Item) -> Features;
 
     /// Makes the call. `aws` is good for this change alone.
-    fn remove<'a>(&'a self, aws: Aws, change: &'a Change) -> LocalBoxFuture<'a, Effect>;
+    async fn remove(&self, sweep: &Sweep, aws: &Aws, change: &Change) -> Effect;
 
     /// Takes note of what `remove` did to an item, so that the next plan needs no new listing.
     fn note(&mut self, item: &Item, effect: &Effect);
 
     /// Looks again at what AWS is expected to release by itself.
-    fn poll<'a>(&'a mut self, plan: &'a Plan) -> LocalBoxFuture<'a, ()>;
+    async fn poll(&mut self, _: &Sweep, _: &Plan) {}
 
-    fn aftermath(&self) -> Aftermath;
+    fn aftermath(&self) -> Aftermath {
+        Aftermath::default()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -152,8 +156,8 @@ impl Readers {
         self.0.iter().map(|(family, reader)| (*family, reader.as_ref()))
     }
 
-    pub fn sweepers(&self, selector: &ClusterSelector, aws: &Aws) -> Sweepers {
-        Sweepers(self.0.iter().map(|(family, reader)| (*family, reader.clone().sweeper(selector, aws))).collect())
+    pub fn sweepers(&self, spec: &SweepSpec, aws: &Aws) -> Sweepers {
+        Sweepers(self.0.iter().map(|(family, reader)| (*family, reader.clone().sweeper(spec, aws))).collect())
     }
 }
 
@@ -162,48 +166,48 @@ pub struct Sweepers(BTreeMap<Family, Box<dyn Sweeper>>);
 
 impl Sweepers {
     pub fn of(&self, item: &Item) -> &dyn Sweeper {
-        self.0[&item.kind.spec().family].as_ref()
+        self.0[&item.kind.family()].as_ref()
     }
 
     pub fn note(&mut self, item: &Item, effect: &Effect) {
-        self.0.get_mut(&item.kind.spec().family).expect("every family has a sweeper").note(item, effect);
+        self.0.get_mut(&item.kind.family()).expect("every family has a sweeper").note(item, effect);
     }
 
-    pub fn plan(&self, selector: &ClusterSelector, obstacles: &Obstacles, earlier: &Plan) -> Plan {
-        let rules: Vec<&dyn FamilyRule> = self.0.values().map(|sweeper| sweeper.rule()).collect();
-        plan::plan(selector, &rules, obstacles, earlier)
+    pub fn plan(&self, sweep: &Sweep, obstacles: &Obstacles, earlier: &Plan) -> Plan {
+        let assessors: Vec<&dyn Assessor> = self.0.values().map(|sweeper| sweeper.assessor()).collect();
+        plan::plan(sweep, &assessors, obstacles, earlier)
     }
 
-    pub fn note_proof(&mut self, selector: &ClusterSelector, liveness: &Seen<Liveness>) {
-        self.0.values_mut().for_each(|sweeper| sweeper.note_proof(selector, liveness));
+    pub fn note_proof(&mut self, sweep: &Sweep, liveness: &Seen<Liveness>) {
+        self.0.values_mut().for_each(|sweeper| sweeper.note_proof(sweep, liveness));
     }
 
     /// The families that `is_picked` picks scan side by side. None is cut short, since others may share its reads.
-    pub async fn scan(&mut self, plan: &Plan, is_picked: impl Fn(Family) -> bool) -> aws::Result<()> {
+    pub async fn scan(&mut self, sweep: &Sweep, plan: &Plan, is_picked: impl Fn(Family) -> bool) -> aws::Result<()> {
         let picked = self.0.iter_mut().filter(|(family, _)| is_picked(**family));
-        join_all(picked.map(|(_, sweeper)| sweeper.scan(plan))).await.into_iter().collect()
+        join_all(picked.map(|(_, sweeper)| sweeper.scan(sweep, plan))).await.into_iter().collect()
     }
 
-    pub async fn look_for_holds(&mut self, plan: &Plan, depth: Depth) -> Obstacles {
+    pub async fn look_for_holds(&mut self, sweep: &Sweep, plan: &Plan, depth: Depth) -> Obstacles {
         let mut holds = Obstacles::new();
         for sweeper in self.0.values_mut() {
-            holds.extend(sweeper.look_for_holds(plan, depth).await);
+            holds.extend(sweeper.look_for_holds(sweep, plan, depth).await);
         }
         holds
     }
 
-    pub async fn refresh(&mut self, wave: &[Item], plan: &Plan) -> aws::Result<Obstacles> {
+    pub async fn refresh(&mut self, sweep: &Sweep, plan: &Plan, wave: &[Item]) -> aws::Result<Obstacles> {
         let mut holds = Obstacles::new();
         for (family, sweeper) in &mut self.0 {
-            let its_own: Vec<Item> = wave.iter().filter(|item| item.kind.spec().family == *family).cloned().collect();
-            holds.extend(sweeper.refresh(&its_own, plan).await?);
+            let its_own: Vec<Item> = wave.iter().filter(|item| item.kind.family() == *family).cloned().collect();
+            holds.extend(sweeper.refresh(sweep, plan, &its_own).await?);
         }
         Ok(holds)
     }
 
-    pub async fn poll(&mut self, plan: &Plan) {
+    pub async fn poll(&mut self, sweep: &Sweep, plan: &Plan) {
         for sweeper in self.0.values_mut() {
-            sweeper.poll(plan).await;
+            sweeper.poll(sweep, plan).await;
         }
     }
 

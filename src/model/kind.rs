@@ -1,80 +1,11 @@
-//! The kinds of resource that are swept, and the facts that each must state.
-//!
-//! `Kind::spec`, in `kinds/mod.rs`, leads from a kind to its facts. The engine asks those, and names no kind.
+//! The facts that each kind of resource must state. The sweep asks those, and names no kind.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
+use strum::IntoEnumIterator;
 
-use super::ResourceId;
 use super::call::Call;
-use super::prices;
 use super::report::Action;
-
-/// In the order in which they are removed.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    EnumIter,
-    IntoStaticStr,
-)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum Kind {
-    Instance,
-    ClassicLoadBalancer,
-    LoadBalancer,
-    TargetGroup,
-    NetworkInterface,
-    SecurityGroupRule,
-    SecurityGroup,
-    DnsRecord,
-    VpcEndpoint,
-    // Reports call it a security group.
-    #[serde(skip)]
-    #[strum(serialize = "guardduty-group")]
-    GuardDutyGroup,
-    LaunchTemplate,
-    InstanceProfile,
-    Volume,
-    Snapshot,
-    OidcProvider,
-    LogGroup,
-    // These two are never among a report's resources.
-    #[serde(skip)]
-    ElasticIp,
-    #[serde(skip)]
-    NatGateway,
-}
-
-/// Kinds that depend on each other so closely that they are read and planned together. Each is in `kinds/`.
-///
-/// They are planned in this order, so a rule can rest on the items of the families before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumIter, IntoStaticStr)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Family {
-    Instance,
-    Network,
-    DnsRecord,
-    GuardDuty,
-    LaunchTemplate,
-    InstanceProfile,
-    Volume,
-    OidcProvider,
-    LogGroup,
-    Snapshot,
-    ElasticIp,
-    NatGateway,
-}
+use super::{ResourceId, ResourceKey, prices};
+pub use crate::registry::{Family, Kind};
 
 impl Family {
     pub fn all() -> impl Iterator<Item = Self> {
@@ -87,7 +18,7 @@ impl Family {
 
     /// Whether every sweep removes its kinds, and so has to be able to read them.
     pub fn is_always_swept(self) -> bool {
-        Kind::all().map(Kind::spec).any(|spec| spec.family == self && spec.swept == Swept::Always)
+        Kind::all().any(|kind| kind.family() == self && kind.spec().swept == Swept::Always)
     }
 }
 
@@ -95,14 +26,9 @@ impl Family {
 pub struct KindSpec {
     /// What a person calls it.
     pub noun: &'static str,
-    pub family: Family,
     pub swept: Swept,
-    pub reach: Reach,
-    pub precedence: Precedence,
-    /// None of this kind goes while one of these is ready to.
-    pub after: &'static [Kind],
-    /// Whether it keeps a VPC from being deleted. What does not may wait until what does has gone.
-    pub holds_vpc: bool,
+    pub extent: Extent,
+    pub phase: Phase,
     pub removal: Removal,
     /// What a report says is done to it.
     pub action: Action,
@@ -120,8 +46,6 @@ pub struct KindSpec {
     pub usd_an_hour: f64,
     /// The metric that counts its removals. Kinds may share one.
     pub metric: &'static str,
-    /// The field of an orphan's JSON that counts it, if one does. Kinds may share one.
-    pub orphans_field: Option<&'static str>,
     /// Every call that finding or checking it makes.
     pub reads: &'static [&'static Call],
     /// Every call that can remove it. The first one's bucket sets the size of its waves.
@@ -133,26 +57,42 @@ pub struct KindSpec {
 pub enum Swept {
     Always,
     /// Only if `alsoDelete` has this word. Otherwise it is reported as a leftover.
-    OnRequest(&'static str),
+    Optional(&'static str),
     Never,
 }
 
-/// When a kind goes, beside all the others.
+/// When a kind goes. Nothing goes while something of an earlier phase is ready to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Precedence {
-    /// It is a sign of life. Nothing else goes while one is left.
-    First,
-    Usual,
-    /// It stays while anything else has yet to go.
-    Last,
+pub enum Phase {
+    /// A node is a sign of life, so nothing else goes while one is left.
+    Nodes,
+    LoadBalancers,
+    Interfaces,
+    Rules,
+    Groups,
+    /// What does not keep a VPC from being deleted.
+    Rest,
+    /// Logs may be needed to find out why something is stuck, so they stay while anything else has yet to go.
+    Logs,
+}
+
+impl Phase {
+    pub fn holds_the_vpc(self) -> bool {
+        self < Self::Rest
+    }
+
+    /// Whether it waits for what is of the `other` phase even while that is stuck.
+    pub fn outwaits(self, other: Self) -> bool {
+        other < self && (other == Self::Nodes || self == Self::Logs)
+    }
 }
 
 /// Where a namesake's resource could be mistaken for the cluster's. The proof has to be as wide.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reach {
+pub enum Extent {
     /// It lives in a VPC, or more than the name ties it to the cluster. A namesake in another VPC does not matter.
     Vpc,
-    /// It has no VPC, so a namesake anywhere in the region protects it. A global kind has this reach too, and must
+    /// It has no VPC, so a namesake anywhere in the region protects it. A global kind has this extent too, and must
     /// itself show that it belongs to this region's cluster.
     Region,
 }
@@ -187,7 +127,7 @@ impl Kind {
     /// The word with which `alsoDelete` asks for it, if it goes on request.
     pub fn word(self) -> Option<&'static str> {
         match self.spec().swept {
-            Swept::OnRequest(word) => Some(word),
+            Swept::Optional(word) => Some(word),
             Swept::Always | Swept::Never => None,
         }
     }
@@ -214,11 +154,4 @@ impl Kind {
 /// The monthly list price of one resource of each of these kinds, rounded to cents.
 pub fn monthly_usd(kinds: impl IntoIterator<Item = Kind>) -> f64 {
     prices::monthly(kinds.into_iter().fold(0.0, |sum, kind| sum + kind.spec().usd_an_hour))
-}
-
-/// Tells a resource from all others. An id alone does not, since two kinds may both go by names.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ResourceKey {
-    pub kind: Kind,
-    pub id: ResourceId,
 }

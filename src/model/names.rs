@@ -1,8 +1,8 @@
 //! What a cluster name, an id or a queue URL may look like, wherever it is typed.
 
 use super::ids::Arn;
-use super::text::quoted;
 use super::{AccountId, ClusterName, Kind, RegionName, VpcId};
+use crate::text::quoted;
 
 fn expect<T: for<'a> From<&'a str>>(ok: bool, text: &str, wanted: &str) -> Result<T, String> {
     if ok { Ok(text.into()) } else { Err(format!("{} is not {wanted}", quoted(text))) }

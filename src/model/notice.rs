@@ -5,7 +5,7 @@ use std::str::FromStr;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::text::{clip, printable, quoted};
+use crate::text::{clip, printable, quoted};
 
 /// SNS takes a subject of fewer than 100 characters.
 const MAX_SUBJECT_LENGTH: usize = 99;

@@ -6,9 +6,9 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::extras::AlsoDelete;
-use super::text::counted;
+use super::optional::AlsoDelete;
 use super::{AccountId, ClusterName, Kind, RegionName, ResourceId, Tags, VpcId};
+use crate::text::counted;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -22,7 +22,7 @@ pub struct Orphan {
     /// What has one of these tags was not counted, so whatever sweeps the cluster has to keep it too.
     pub keep_tags: Vec<String>,
     /// Those that every sweep removes, in their order of removal, and then the leftovers.
-    pub resources: Vec<Remnant>,
+    pub resources: Vec<OrphansResource>,
     pub monthly_usd: f64,
     /// Why it is set apart from the orphans that can be swept, if it is.
     pub reason: Option<String>,
@@ -31,7 +31,7 @@ pub struct Orphan {
 /// One of an orphan's resources.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Remnant {
+pub struct OrphansResource {
     /// It is text, since a later release may have written a kind that this one does not know.
     pub kind: String,
     pub id: ResourceId,
@@ -45,7 +45,7 @@ pub struct Remnant {
     pub tags: Tags,
 }
 
-impl Remnant {
+impl OrphansResource {
     pub fn known_kind(&self) -> Option<Kind> {
         Kind::named(&self.kind)
     }
@@ -55,12 +55,13 @@ impl Remnant {
         self.known_kind().map_or(&self.kind, |kind| kind.as_reported().name())
     }
 
-    /// What a person calls it. Kinds that share a count in the JSON go under the noun of the last.
+    /// What a person calls it. A classic load balancer is counted with the others.
     pub fn noun(&self) -> &str {
-        let Some(kind) = self.known_kind() else { return &self.kind };
-        let field = kind.spec().orphans_field;
-        let sharing = Kind::all().filter(|other| field.is_some() && other.spec().orphans_field == field);
-        sharing.last().unwrap_or(kind).noun()
+        match self.known_kind() {
+            Some(Kind::ClassicLoadBalancer) => Kind::LoadBalancer.noun(),
+            Some(kind) => kind.noun(),
+            None => &self.kind,
+        }
     }
 }
 
@@ -78,17 +79,18 @@ impl Orphan {
         matching.map(|(_, value)| value.as_str()).collect()
     }
 
-    /// The further kinds that a sweep has to be asked for, in order to remove all that it can.
+    /// The optional kinds that a sweep has to be asked for, in order to remove all that it can.
     pub fn further_kinds(&self) -> AlsoDelete {
-        AlsoDelete::for_kinds(&self.resources.iter().filter_map(Remnant::known_kind).collect_vec())
+        AlsoDelete::for_kinds(&self.resources.iter().filter_map(OrphansResource::known_kind).collect_vec())
     }
 
     /// How many it has of each kind, in words.
     pub fn contents(&self) -> String {
-        let nouns = self.resources.iter().map(Remnant::noun);
+        let nouns = self.resources.iter().map(OrphansResource::noun);
         let counts = nouns.dedup_with_count().map(|(count, noun)| counted(count, noun)).join(", ");
-        let is_unpriced =
-            |resource: &&Remnant| resource.known_kind() == Some(Kind::Instance) && resource.monthly_usd.is_none();
+        let is_unpriced = |resource: &&OrphansResource| {
+            resource.known_kind() == Some(Kind::Instance) && resource.monthly_usd.is_none()
+        };
         match self.resources.iter().filter(is_unpriced).count() {
             0 => counts,
             unpriced => {

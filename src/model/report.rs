@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::rule::Rule;
 use super::{AccountId, ClusterName, Kind, RegionName, ResourceId, VpcId};
 pub use crate::model::status::Status;
-use crate::model::text::{clip, inert_json};
+use crate::text::{clip, inert_json};
 
 pub const VERSION: u32 = 1;
 /// Fits SQS, EventBridge, Step Functions' output and a log line.

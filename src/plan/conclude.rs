@@ -5,8 +5,8 @@ use itertools::Itertools;
 use super::{Item, ItemState, NOT_FOUND, Plan};
 use crate::model::cluster::EksPast;
 use crate::model::report::Unread;
-use crate::model::text::{clip, counted, few};
 use crate::model::{Kind, Obstacle, ResourceId, Severity};
+use crate::text::{clip, counted, few};
 
 /// Enough of a keep list's entry for any real ARN.
 const MAX_QUOTED_ENTRY_BYTES: usize = 200;
@@ -63,7 +63,25 @@ pub struct Conclusion {
     pub warnings: Vec<String>,
 }
 
+/// Whether it is worth trying a sweep again, and for how long. The function counts deliveries, and the command time.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Retry {
+    Never,
+    /// A hold often clears by itself: targets fail their health checks, and Terraform detaches what it manages.
+    /// An error that we do not know gets the same patience, so that a person hears of it within minutes.
+    Briefly,
+    UntilTheLimit,
+}
+
 impl Conclusion {
+    pub fn retry(&self) -> Retry {
+        match self.finding.ending {
+            _ if self.is_forecast => Retry::Never,
+            Ending::Waiting | Ending::Fault | Ending::NodesRemain => Retry::UntilTheLimit,
+            Ending::Held | Ending::Rejected => Retry::Briefly,
+            Ending::Clean | Ending::Superseded | Ending::Refused | Ending::Blocked => Retry::Never,
+        }
+    }
     /// Takes note that the journal could not be given the end of this delivery.
     ///
     /// A `clean` sweep would never come back to complete its record, so it is made to. Any other keeps its ending.
@@ -154,7 +172,8 @@ impl Plan {
         let mut findings = Vec::from_iter(interruption);
         let was_interrupted = !findings.is_empty();
         findings.extend(self.obstacles(Severity::Brief));
-        let still_listed = few(self.items().filter(|item| item.state == ItemState::Deleting).map(Item::label), ", ");
+        let still_listed =
+            few(self.items().filter(|item| item.state == ItemState::Deleting).map(|item| item.label()), ", ");
         if !still_listed.is_empty() {
             let reason = format!("removed, but AWS still lists {still_listed}");
             findings.push(Finding { ending: Ending::Waiting, reason });
@@ -164,7 +183,7 @@ impl Plan {
             ItemState::Ready | ItemState::AwaitsListing => !was_interrupted,
             _ => item.is_pending() && findings.is_empty(),
         };
-        let unfinished = few(self.items().filter(is_unexplained).map(Item::label), ", ");
+        let unfinished = few(self.items().filter(is_unexplained).map(|item| item.label()), ", ");
         if !unfinished.is_empty() {
             findings.push(Finding { ending: Ending::Waiting, reason: format!("still to remove: {unfinished}") });
         }

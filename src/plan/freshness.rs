@@ -19,7 +19,7 @@ use tokio::time::Instant;
 
 use super::Item;
 use super::liveness::Gone;
-use crate::model::kind::Precedence;
+use crate::model::kind::Phase;
 
 const EVIDENCE_RENEWAL: Duration = Duration::from_secs(30);
 const EVIDENCE_LIFETIME: Duration = Duration::from_secs(60);
@@ -35,27 +35,27 @@ pub struct Seen<T> {
 
 /// When the things were read on which the plan for one resource rests.
 #[derive(Clone, Copy, Debug)]
-pub struct Evidence {
+pub struct ReadTimes {
     /// When the oldest of those reads began.
     pub read_at: Instant,
     /// When the last read ended that could have brought a resource into the plan.
     pub found_at: Instant,
 }
 
-impl Evidence {
+impl ReadTimes {
     /// The evidence for something that rests on both.
     pub fn and(self, other: Self) -> Self {
         Self { read_at: self.read_at.min(other.read_at), found_at: self.found_at.max(other.found_at) }
     }
 }
 
-/// Evidence that was read before this has to be read again before a wave starts on it.
+/// ReadTimes that was read before this has to be read again before a wave starts on it.
 pub fn oldest_usable_evidence(now: Instant) -> Instant {
     now.checked_sub(EVIDENCE_RENEWAL).unwrap_or(now)
 }
 
 /// A proof that began before this has to be renewed before a wave starts on `evidence`.
-pub fn oldest_usable_proof(evidence: &Evidence, now: Instant) -> Instant {
+pub fn oldest_usable_proof(evidence: &ReadTimes, now: Instant) -> Instant {
     now.checked_sub(PROOF_RENEWAL).unwrap_or(now).max(evidence.found_at)
 }
 
@@ -70,12 +70,12 @@ pub struct Change {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Stale {
     #[error("what was read of it grew too old before the call could be made")]
-    Evidence,
+    ReadTimes,
     #[error("the proof that the cluster has gone grew too old before the call could be made")]
     Proof,
     #[error("the proof that the cluster has gone is older than the listing")]
     ProofBeforeListing,
-    #[error("the proof that the cluster has gone does not cover its whole reach")]
+    #[error("the proof that the cluster has gone does not cover its whole extent")]
     ProofTooNarrow,
     #[error("the cluster still has nodes")]
     NodesRemain,
@@ -85,22 +85,21 @@ impl Change {
     /// `items` are those of one call, and there is at least one.
     pub fn justified_by(
         items: Vec<Item>,
-        evidence: &Evidence,
+        evidence: &ReadTimes,
         proof: &Seen<Gone>,
         now: Instant,
     ) -> Result<Self, Stale> {
         let (evidence_ends, proof_ends) = (evidence.read_at + EVIDENCE_LIFETIME, proof.at + PROOF_LIFETIME);
-        if items.iter().any(|item| item.kind.spec().reach > proof.value.reach()) {
+        if items.iter().any(|item| item.kind.spec().extent > proof.value.extent()) {
             Err(Stale::ProofTooNarrow)
-        } else if proof.value.has_orphans() && items.iter().any(|item| item.kind.spec().precedence != Precedence::First)
-        {
+        } else if proof.value.has_stranded_nodes() && items.iter().any(|item| item.kind.spec().phase != Phase::Nodes) {
             Err(Stale::NodesRemain)
         } else if proof.at < evidence.found_at {
             Err(Stale::ProofBeforeListing)
         } else if now >= proof_ends {
             Err(Stale::Proof)
         } else if now >= evidence_ends {
-            Err(Stale::Evidence)
+            Err(Stale::ReadTimes)
         } else {
             Ok(Self { items, not_after: evidence_ends.min(proof_ends) })
         }
@@ -124,19 +123,19 @@ impl Change {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Kind;
     use crate::model::cluster::Instance;
+    use crate::model::{Kind, Resource};
     use crate::plan::liveness::Liveness;
-    use crate::plan::{ClusterSelector, ItemState};
+    use crate::plan::{Sweep, SweepSpec};
 
     /// All times are in seconds. Returns the change's last moment.
     fn justify(read_at: u64, found_at: u64, proved_at: u64, now: u64) -> Result<u64, Stale> {
         let start = Instant::now();
         let at = |seconds| start + Duration::from_secs(seconds);
         let silence = Liveness { eks: Ok(None), instances: Ok(Vec::new()), signs_of_sleep: Ok(Vec::new()) };
-        let gone = silence.prove_gone(&ClusterSelector::default()).unwrap();
-        let item = Item::new(Kind::all().next().unwrap(), &"id".into(), String::new(), ItemState::Ready);
-        let evidence = Evidence { read_at: at(read_at), found_at: at(found_at) };
+        let gone = silence.prove_gone(&Sweep::default()).unwrap();
+        let item = Item::new(Resource::new(Kind::all().next().unwrap(), "id"), String::new());
+        let evidence = ReadTimes { read_at: at(read_at), found_at: at(found_at) };
         let change = Change::justified_by(vec![item], &evidence, &Seen { value: gone, at: at(proved_at) }, at(now))?;
         Ok((change.not_after() - start).as_secs())
     }
@@ -145,7 +144,7 @@ mod tests {
     fn a_change_ends_with_the_first_of_its_evidence_and_its_proof() {
         assert_eq!(justify(0, 1, 1, 2), Ok(31));
         assert_eq!(justify(0, 1, 50, 59), Ok(60));
-        assert_eq!(justify(0, 1, 50, 60), Err(Stale::Evidence));
+        assert_eq!(justify(0, 1, 50, 60), Err(Stale::ReadTimes));
         assert_eq!(justify(0, 1, 1, 30), Ok(31));
         assert_eq!(justify(0, 1, 1, 31), Err(Stale::Proof));
     }
@@ -167,7 +166,7 @@ mod tests {
         let owned = ("kubernetes.io/cluster/c", "owned");
         let namesakes = node("vpc-b", &[owned]);
         let orphaned = node("vpc-a", &[owned, ("karpenter.sh/nodepool", "p"), ("aws:eks:cluster-name", "c")]);
-        let selector = ClusterSelector { cluster: "c".into(), vpc: Some("vpc-a".into()), ..ClusterSelector::default() };
+        let sweep = Sweep::from(SweepSpec { cluster: "c".into(), vpc: Some("vpc-a".into()), ..SweepSpec::default() });
         for (instance, kind, expected) in [
             (None, Kind::Volume, Ok(1)),
             (None, Kind::LoadBalancer, Ok(1)),
@@ -182,9 +181,9 @@ mod tests {
                 signs_of_sleep: Ok(Vec::new()),
             };
             let now = Instant::now();
-            let proof = Seen { value: liveness.prove_gone(&selector).unwrap(), at: now };
-            let item = Item::new(kind, &"id".into(), String::new(), ItemState::Ready);
-            let change = Change::justified_by(vec![item], &Evidence { read_at: now, found_at: now }, &proof, now);
+            let proof = Seen { value: liveness.prove_gone(&sweep).unwrap(), at: now };
+            let item = Item::new(Resource::new(kind, "id"), String::new());
+            let change = Change::justified_by(vec![item], &ReadTimes { read_at: now, found_at: now }, &proof, now);
             assert_eq!(change.map(|change| change.items().len()), expected, "{kind:?} beside {instance:?}");
         }
     }
@@ -193,7 +192,7 @@ mod tests {
     fn renewal_leaves_time_for_the_rate_limits() {
         let start = Instant::now();
         let at = |seconds| start + Duration::from_secs(seconds);
-        let found = |seconds| Evidence { read_at: start, found_at: at(seconds) };
+        let found = |seconds| ReadTimes { read_at: start, found_at: at(seconds) };
         assert_eq!(oldest_usable_evidence(at(100)), at(70));
         assert_eq!([0, 95].map(|seconds| oldest_usable_proof(&found(seconds), at(100))), [at(90), at(95)]);
     }

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use globset::{Glob, GlobSet};
 use jiff::{SignedDuration, Timestamp};
 
-use super::{ClusterSelector, Ending, Finding, Item, Plan};
+use super::{Ending, Finding, Item, Plan, Sweep};
 use crate::model::Kind;
-use crate::model::extras::AlsoDelete;
 use crate::model::kind::Swept;
 use crate::model::names::made_of;
-use crate::model::text::{few, quoted};
+use crate::model::optional::AlsoDelete;
+use crate::text::{few, quoted};
 
 /// Controllers go on making load balancers while a cluster is torn down, but not for this long.
 pub const TEARDOWN: SignedDuration = SignedDuration::from_hours(1);
@@ -53,8 +53,9 @@ pub enum NameGuard {
 /// An entry that keeps nothing, with the item that it was surely meant to keep.
 ///
 /// A request's list may come from a state, so an entry that is like no item is no mistake.
-fn mistyped_keep_entry<'a>(selector: &'a ClusterSelector, plan: &'a Plan) -> Option<(&'a str, &'a Item)> {
-    selector.keep.ids().next()?;
+fn mistyped_keep_entry<'a>(sweep: &'a Sweep, plan: &'a Plan) -> Option<(&'a str, &'a Item)> {
+    let lists = [&sweep.keep, &sweep.state.journaled_keep];
+    lists.iter().flat_map(|list| list.ids()).next()?;
     let names_in_use = plan.names();
     // Other kinds' names hold the cluster's, so those of a state's `c1` and `c2` are rightly one character apart.
     let mut going = plan
@@ -62,13 +63,13 @@ fn mistyped_keep_entry<'a>(selector: &'a ClusterSelector, plan: &'a Plan) -> Opt
         .filter(|item| item.is_pending() && (item.kind.spec().goes_by_name || item.kind.spec().id_prefix.is_some()));
     going.find_map(|item| {
         let mut names = item.name.as_deref().filter(|_| item.kind.spec().goes_by_name).into_iter().chain([&*item.id]);
-        Some((names.find_map(|name| selector.keep.typo_of(name, &names_in_use))?, item))
+        Some((names.find_map(|name| lists.iter().find_map(|list| list.typo_of(name, &names_in_use)))?, item))
     })
 }
 
-fn unmatched_strict_entry<'a>(selector: &'a ClusterSelector, plan: &Plan) -> Option<&'a str> {
-    selector.strict_keep.ids().next()?;
-    selector.strict_keep.first_not_in(&plan.names())
+fn unmatched_strict_entry<'a>(sweep: &'a Sweep, plan: &Plan) -> Option<&'a str> {
+    sweep.strict_keep.ids().next()?;
+    sweep.strict_keep.first_not_in(&plan.names())
 }
 
 fn refuse(reason: String) -> Option<Finding> {
@@ -88,18 +89,13 @@ impl Policy {
         })
     }
 
-    pub fn objection_to_request(&self, selector: &ClusterSelector) -> Option<Finding> {
-        let forbidden = selector.extras.also_delete.not_among(&self.also_delete);
+    pub fn objection_to_request(&self, sweep: &Sweep) -> Option<Finding> {
+        let forbidden = sweep.options.also_delete.not_among(&self.also_delete);
         let reason = format!("alsoDelete has {forbidden}, which the stack does not allow (SWEEPER_ALSO_DELETE)");
-        self.objection_to_name(&selector.cluster).or(refuse(reason).filter(|_| !forbidden.is_empty()))
+        self.objection_to_name(&sweep.cluster).or(refuse(reason).filter(|_| !forbidden.is_empty()))
     }
 
-    pub fn objection_to_plan(
-        &self,
-        selector: &ClusterSelector,
-        plan: &Plan,
-        requested_at: Timestamp,
-    ) -> Option<Finding> {
+    pub fn objection_to_plan(&self, sweep: &Sweep, plan: &Plan, requested_at: Timestamp) -> Option<Finding> {
         let orphans = plan.leftovers().filter(|leftover| leftover.kind == Kind::Instance);
         let orphans = few(orphans.map(|orphan| &orphan.id), ", ");
         if !orphans.is_empty() {
@@ -118,7 +114,7 @@ impl Policy {
             Some((item, item.created.filter(|created| created.duration_since(requested_at) > TEARDOWN)?))
         });
         if vpcs.len() > 1 {
-            let (cluster, vpcs) = (&selector.cluster, few(vpcs, ", "));
+            let (cluster, vpcs) = (&sweep.cluster, few(vpcs, ", "));
             refuse(format!("resources tagged for {cluster} are in more than one VPC ({vpcs}): name the VPC to sweep"))
         } else if let Some((item, created)) = too_new {
             refuse(format!(
@@ -126,10 +122,10 @@ impl Policy {
                  again: send a new request if that cluster has gone too",
                 item.label()
             ))
-        } else if let Some((entry, item)) = mistyped_keep_entry(selector, plan) {
+        } else if let Some((entry, item)) = mistyped_keep_entry(sweep, plan) {
             let (entry, item) = (quoted(entry), item.label());
             refuse(format!("the keep list has {entry}, which matches nothing, but nearly matches {item}: correct it"))
-        } else if let Some(entry) = unmatched_strict_entry(selector, plan) {
+        } else if let Some(entry) = unmatched_strict_entry(sweep, plan) {
             refuse(format!("the keep list has {}, which matches nothing: correct it", quoted(entry)))
         } else if deletions > self.max_deletions {
             let cap = self.max_deletions;

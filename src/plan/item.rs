@@ -1,13 +1,12 @@
 //! One resource in a plan, and how far it has come.
 
 use std::fmt;
-
-use jiff::Timestamp;
+use std::ops::Deref;
 
 use crate::model::kind::Removal;
-use crate::model::portrait::Fate;
+use crate::model::recorded::ChangeOutcome;
 use crate::model::rule::Rule;
-use crate::model::{Kind, Obstacle, ResourceId, ResourceKey, Tags, VpcId};
+use crate::model::{Kind, Obstacle, Resource, ResourceId, Severity};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum ItemState {
@@ -35,6 +34,27 @@ impl ItemState {
         match removal {
             Removal::Immediate => Self::Removed,
             Removal::Eventual => Self::Deleting,
+        }
+    }
+
+    /// The state of what waits for this reason, which should pass by the next delivery.
+    pub fn passing(why: impl Into<String>) -> Self {
+        Self::Stuck(Obstacle::new(Severity::Passing, why))
+    }
+
+    /// Adds a reason not to go now. The first reason to stay outranks all, and otherwise the gravest counts.
+    pub fn add(&mut self, other: Self) {
+        if !matches!(self, Self::Kept(_)) && (matches!(other, Self::Kept(_)) || other.gravity() >= self.gravity()) {
+            *self = other;
+        }
+    }
+
+    /// Of two equally grave obstacles, an item's own is the one to report.
+    pub fn gravity(&self) -> Option<(Severity, bool)> {
+        match self {
+            Self::Stuck(obstacle) => Some((obstacle.severity, true)),
+            Self::Behind(obstacle) => Some((obstacle.severity, false)),
+            _ => None,
         }
     }
 
@@ -72,11 +92,7 @@ pub enum Backup {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Item {
-    pub kind: Kind,
-    pub id: ResourceId,
-    pub name: Option<String>,
-    pub vpc: Option<VpcId>,
-    pub created: Option<Timestamp>,
+    pub resource: Resource,
     /// What ties it to the cluster.
     pub evidence: String,
     /// Whether that is a tag of the cluster.
@@ -88,33 +104,27 @@ pub struct Item {
     pub batch: Option<ResourceId>,
     pub backup: Backup,
     pub state: ItemState,
-    /// Where there is a journal, what came of the attempts to remove it so far, until one of this delivery's succeeds.
-    pub attempted: Option<Fate>,
+    /// What came of the attempts to remove it so far, until one of this delivery's succeeds.
+    pub attempted: Option<ChangeOutcome>,
+}
+
+impl Deref for Item {
+    type Target = Resource;
+
+    fn deref(&self) -> &Resource {
+        &self.resource
+    }
 }
 
 impl Item {
-    /// An item that a tag of the cluster ties to it, with none of the details that only some kinds have.
-    pub fn new(kind: Kind, id: &ResourceId, evidence: String, state: ItemState) -> Self {
-        let (name, vpc, created, rule, dns_name, batch, backup, attempted) = Default::default();
-        Self {
-            kind,
-            id: id.clone(),
-            name,
-            vpc,
-            created,
-            evidence,
-            matched: true,
-            rule,
-            dns_name,
-            batch,
-            backup,
-            state,
-            attempted,
-        }
+    /// An item that a tag of the cluster ties to it, that nothing holds, and that has no kind's own details.
+    pub fn new(resource: Resource, evidence: String) -> Self {
+        let (rule, dns_name, batch, backup, attempted) = Default::default();
+        Self { resource, evidence, matched: true, rule, dns_name, batch, backup, state: ItemState::Ready, attempted }
     }
 
-    pub fn key(&self) -> ResourceKey {
-        self.kind.key(&self.id)
+    pub fn keep(&mut self, why: impl Into<String>) {
+        self.state.add(ItemState::Kept(why.into()));
     }
 
     pub fn is_kept(&self) -> bool {
@@ -126,10 +136,6 @@ impl Item {
         !self.is_kept() && !matches!(self.state, ItemState::Removed | ItemState::Vanished)
     }
 
-    pub fn label(&self) -> String {
-        self.kind.label(&self.id, self.name.as_deref())
-    }
-
     /// Items that have this in common go in one call, as the rules of one group and direction do.
     pub fn call(&self) -> (Kind, ResourceId, bool) {
         match &self.rule {
@@ -137,41 +143,36 @@ impl Item {
             None => (self.kind, self.batch.as_ref().unwrap_or(&self.id).clone(), false),
         }
     }
-
-    /// The state of something that cannot go before this does.
-    pub fn state_of_dependant(&self) -> ItemState {
-        match &self.state {
-            ItemState::Stuck(obstacle) | ItemState::Behind(obstacle) => {
-                ItemState::Behind(Obstacle::new(obstacle.severity, format!("stays as long as {}", self.label())))
-            }
-            _ => ItemState::Queued,
-        }
-    }
 }
 
 /// Something that is tied to the cluster, but that this request will not remove.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Leftover {
-    pub kind: Kind,
-    pub id: ResourceId,
-    pub name: Option<String>,
-    /// This and the tags are filled in only for the kinds that can be waste.
-    pub created: Option<Timestamp>,
-    pub tags: Tags,
+    pub resource: Resource,
     pub evidence: String,
     /// Whether the evidence is a tag of the cluster.
     pub matched: bool,
     /// Why it stays, and how to remove it.
     pub why: String,
-    pub monthly_usd: Option<f64>,
     /// It is of a kind that is not always swept, and nothing marks it as wanted or as someone else's.
-    pub is_waste: bool,
+    pub is_unwanted: bool,
+}
+
+impl Deref for Leftover {
+    type Target = Resource;
+
+    fn deref(&self) -> &Resource {
+        &self.resource
+    }
 }
 
 impl Leftover {
-    /// One that no tag ties to the cluster, and that costs nothing. The caller adds its evidence and why it stays.
-    pub fn unmatched(kind: Kind, id: &ResourceId) -> Self {
-        let (name, created, tags, evidence, why, monthly_usd) = Default::default();
-        Self { kind, id: id.clone(), name, created, tags, evidence, matched: false, why, monthly_usd, is_waste: false }
+    /// One that no tag ties to the cluster.
+    pub fn unmatched(resource: Resource, evidence: String, why: &str) -> Self {
+        Self { resource, evidence, matched: false, why: why.into(), is_unwanted: false }
+    }
+
+    pub fn of(Item { resource, evidence, matched, .. }: Item, why: String, is_unwanted: bool) -> Self {
+        Self { resource, evidence, matched, why, is_unwanted }
     }
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use super::ClusterSelector;
+use super::Sweep;
 use crate::model::Tags;
-use crate::model::text::quoted;
+use crate::text::quoted;
 
 pub const KEEP_TAG: &str = "cluster-sweeper/keep";
 
@@ -14,14 +14,14 @@ pub fn has_keep_tag(tags: &Tags) -> bool {
     tags.keys().any(|key| key.trim().eq_ignore_ascii_case(KEEP_TAG))
 }
 
-impl ClusterSelector {
+impl Sweep {
     /// Why a person wants this resource kept, if anyone does. `names` are its id and its name.
     pub fn reason_to_keep(&self, tags: &Tags, names: &[&str]) -> Option<String> {
         if has_keep_tag(tags) {
             Some(format!("it has the tag {KEEP_TAG}"))
         } else if let Some((key, value)) = self.keep_tags.find_in(tags) {
             Some(format!("it has the tag {key}={value}, which is among the keep tags"))
-        } else if names.iter().any(|name| self.keep.contains(name)) {
+        } else if names.iter().any(|name| self.keep.contains(name) || self.state.journaled_keep.contains(name)) {
             Some("it is on the keep list".into())
         } else {
             None

@@ -4,13 +4,13 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::ownership::{Grounds, Marks, judge};
-use super::{ClusterSelector, Ending, Finding};
+use super::{Ending, Finding, Sweep};
 use crate::model::claims::{EKS_TAG, names_cluster};
 use crate::model::cluster::{EksCluster, EksPast, Instance, SCALING_GROUP_TAG, SignOfSleep};
-use crate::model::kind::Reach;
+use crate::model::kind::Extent;
 use crate::model::names::could_be_eks;
-use crate::model::text::few;
 use crate::model::{Obstacle, VpcId};
+use crate::text::few;
 
 /// The answers about one cluster. An unreadable one proves nothing.
 #[derive(Clone, Debug)]
@@ -23,19 +23,19 @@ pub struct Liveness {
 /// The proof that a cluster has gone. Only `Liveness::prove_gone` makes one.
 #[derive(Clone, Debug)]
 pub struct Gone {
-    reach: Reach,
-    has_orphans: bool,
+    extent: Extent,
+    has_stranded_nodes: bool,
 }
 
 impl Gone {
     /// How far it looked for a namesake.
-    pub fn reach(&self) -> Reach {
-        self.reach
+    pub fn extent(&self) -> Extent {
+        self.extent
     }
 
-    /// Whether orphaned nodes are left. Then it justifies terminating those, and nothing else.
-    pub fn has_orphans(&self) -> bool {
-        self.has_orphans
+    /// Whether stranded nodes are left. Then it justifies terminating those, and nothing else.
+    pub fn has_stranded_nodes(&self) -> bool {
+        self.has_stranded_nodes
     }
 }
 
@@ -52,20 +52,18 @@ pub enum Life<'a> {
 }
 
 impl Liveness {
-    /// Looks as far as `reach`: a namesake beyond it does not count.
-    pub fn life(&self, selector: &ClusterSelector, reach: Reach) -> Life<'_> {
-        let counts = |vpc: &Option<VpcId>| selector.could_be_confused_with_one_in(vpc.as_ref(), reach);
+    /// Looks as far as `extent`: a namesake beyond it does not count.
+    pub fn life(&self, sweep: &Sweep, extent: Extent) -> Life<'_> {
+        let counts = |vpc: &Option<VpcId>| sweep.could_be_confused_with_one_in(vpc.as_ref(), extent);
         let instances = match (&self.eks, &self.instances, &self.signs_of_sleep) {
             (Ok(Some(eks)), ..) if counts(&eks.vpc) => return Life::InEks(eks),
             (Err(obstacle), ..) | (_, Err(obstacle), _) | (.., Err(obstacle)) => return Life::Unknown(obstacle),
             (_, Ok(instances), _) => instances,
         };
-        let signs_of_sleep = self.signs_of_sleep_within(selector, reach);
+        let signs_of_sleep = self.signs_of_sleep_within(sweep, extent);
         let (leaving, staying): (Vec<_>, Vec<_>) = instances
             .iter()
-            .filter(|node| {
-                node.state != "terminated" && counts(&node.vpc) && names_cluster(&node.tags, &selector.cluster)
-            })
+            .filter(|node| node.state != "terminated" && counts(&node.vpc) && names_cluster(&node.tags, &sweep.cluster))
             .partition(|node| node.state == "shutting-down");
         if !staying.is_empty() {
             Life::HasNodes(staying)
@@ -79,40 +77,42 @@ impl Liveness {
     }
 
     /// Leaves out what the cluster's known deletion on EKS shows to be a leak itself.
-    fn signs_of_sleep_within(&self, selector: &ClusterSelector, reach: Reach) -> Vec<&SignOfSleep> {
-        let on_eks = self.eks_past(selector);
+    fn signs_of_sleep_within(&self, sweep: &Sweep, extent: Extent) -> Vec<&SignOfSleep> {
+        let on_eks = self.eks_past(sweep);
         let is_a_leak = |sign: &SignOfSleep| {
             let is_the_deleted_ones = |past: &EksPast| past.speaks_for(sign.vpc.as_ref(), sign.created);
             on_eks.as_ref().is_some_and(is_the_deleted_ones)
-                && selector.could_be_confused_with_one_in(sign.vpc.as_ref(), Reach::Vpc)
-                && sign.created.is_some_and(|created| !selector.is_too_new(created))
+                && sweep.could_be_confused_with_one_in(sign.vpc.as_ref(), Extent::Vpc)
+                && sign.created.is_some_and(|created| !sweep.is_too_new(created))
         };
         let signs = self.signs_of_sleep.iter().flatten();
         signs
-            .filter(|sign| selector.could_be_confused_with_one_in(sign.vpc.as_ref(), reach) && !is_a_leak(sign))
+            .filter(|sign| sweep.could_be_confused_with_one_in(sign.vpc.as_ref(), extent) && !is_a_leak(sign))
             .collect()
     }
 
     /// Whether a record of the cluster's deletion on EKS could show that it has gone.
-    pub fn hinges_on_a_deletion(&self, selector: &ClusterSelector) -> bool {
-        let is_in_doubt = match self.life(selector, Reach::Vpc) {
+    pub fn hinges_on_a_deletion(&self, sweep: &Sweep) -> bool {
+        let is_in_doubt = match self.life(sweep, Extent::Vpc) {
             Life::Asleep(_) => true,
-            Life::HasNodes(nodes) => nodes.iter().all(|node| node.is_karpenters()) && self.orphans(selector).is_none(),
+            Life::HasNodes(nodes) => {
+                nodes.iter().all(|node| node.is_karpenters()) && self.stranded_nodes(sweep).is_none()
+            }
             Life::InEks(_) | Life::Unknown(_) | Life::NodesShuttingDown(_) | Life::Gone => false,
         };
         // No record shows more than what the sweep has seen for itself.
-        let has_seen_it = self.eks_past(selector).is_some_and(|past| past.deleted_at.is_none());
-        is_in_doubt && !has_seen_it && could_be_eks(&selector.cluster)
+        let has_seen_it = self.eks_past(sweep).is_some_and(|past| past.deleted_at.is_none());
+        is_in_doubt && !has_seen_it && could_be_eks(&sweep.cluster)
     }
 
-    fn eks_past(&self, selector: &ClusterSelector) -> Option<EksPast> {
-        selector.known.on_eks.clone().or_else(|| self.eks_past_in_tags(selector))
+    fn eks_past(&self, sweep: &Sweep) -> Option<EksPast> {
+        sweep.state.on_eks.clone().or_else(|| self.eks_past_in_tags(sweep))
     }
 
     /// What the tag that only EKS can write shows, if one of the cluster's nodes has it.
-    pub fn eks_past_in_tags(&self, selector: &ClusterSelector) -> Option<EksPast> {
-        let nodes = self.instances.iter().flatten().filter(|node| selector.covers(node.vpc.as_ref()));
-        let mut tagged = nodes.filter(|node| node.tags.get(EKS_TAG).is_some_and(|name| *name == *selector.cluster));
+    pub fn eks_past_in_tags(&self, sweep: &Sweep) -> Option<EksPast> {
+        let nodes = self.instances.iter().flatten().filter(|node| sweep.covers(node.vpc.as_ref()));
+        let mut tagged = nodes.filter(|node| node.tags.get(EKS_TAG).is_some_and(|name| *name == *sweep.cluster));
         // While EKS has a cluster of that name, the tag may be that one's.
         let node = tagged.find(|node| node.vpc.is_some()).filter(|_| matches!(self.eks, Ok(None)))?;
         Some(EksPast { vpc: node.vpc.clone(), ..EksPast::default() })
@@ -121,51 +121,51 @@ impl Liveness {
     /// The cluster's nodes, if they are all Karpenter's and their control plane is known to have gone.
     ///
     /// That EKS has no such cluster shows nothing by itself, since Karpenter also runs on clusters that EKS never had.
-    pub fn orphans(&self, selector: &ClusterSelector) -> Option<Vec<&Instance>> {
-        let (Ok(None), Life::HasNodes(nodes)) = (&self.eks, self.life(selector, Reach::Vpc)) else { return None };
-        let on_eks = self.eks_past(selector).filter(|_| self.signs_of_sleep_within(selector, Reach::Vpc).is_empty())?;
-        let is_orphaned = |node: &&Instance| {
+    pub fn stranded_nodes(&self, sweep: &Sweep) -> Option<Vec<&Instance>> {
+        let (Ok(None), Life::HasNodes(nodes)) = (&self.eks, self.life(sweep, Extent::Vpc)) else { return None };
+        let on_eks = self.eks_past(sweep).filter(|_| self.signs_of_sleep_within(sweep, Extent::Vpc).is_empty())?;
+        let is_stranded = |node: &&Instance| {
             let grounds =
-                Marks { tags: &node.tags, cluster: &selector.cluster }.cluster_key_tag().map(Grounds::of_a_controller);
+                Marks { tags: &node.tags, cluster: &sweep.cluster }.cluster_key_tag().map(Grounds::of_a_controller);
             node.is_karpenters()
                 && node.vpc.is_some()
                 && on_eks.speaks_for(node.vpc.as_ref(), node.launched)
-                && judge(selector, &node.tags, grounds, &[&node.id]).is_delete()
-                && node.launched.is_some_and(|launched| !selector.is_too_new(launched))
+                && judge(sweep, &node.tags, grounds, &[&node.id]).is_delete()
+                && node.launched.is_some_and(|launched| !sweep.is_too_new(launched))
         };
-        (could_be_eks(&selector.cluster) && nodes.iter().all(is_orphaned)).then_some(nodes)
+        (could_be_eks(&sweep.cluster) && nodes.iter().all(is_stranded)).then_some(nodes)
     }
 
     /// A sign of a cluster of this name beyond the VPC that is swept.
-    pub fn namesake(&self, selector: &ClusterSelector) -> Option<String> {
-        let is_elsewhere = |vpc: &Option<VpcId>| !selector.could_be_confused_with_one_in(vpc.as_ref(), Reach::Vpc);
+    pub fn namesake(&self, sweep: &Sweep) -> Option<String> {
+        let is_elsewhere = |vpc: &Option<VpcId>| !sweep.could_be_confused_with_one_in(vpc.as_ref(), Extent::Vpc);
         let place = |vpc: &Option<VpcId>| vpc.as_deref().unwrap_or_default().to_owned();
         if let Some(eks) = self.eks.iter().flatten().find(|eks| is_elsewhere(&eks.vpc)) {
-            return Some(format!("EKS has a cluster {} in {}", selector.cluster, place(&eks.vpc)));
+            return Some(format!("EKS has a cluster {} in {}", sweep.cluster, place(&eks.vpc)));
         }
         if let Some(sign) = self.signs_of_sleep.iter().flatten().find(|sign| is_elsewhere(&sign.vpc)) {
             return Some(format!("{} in {} has its tag", sign.label, place(&sign.vpc)));
         }
-        let mut nodes = self.instances.iter().flatten().filter(|node| names_cluster(&node.tags, &selector.cluster));
+        let mut nodes = self.instances.iter().flatten().filter(|node| names_cluster(&node.tags, &sweep.cluster));
         let node = nodes.find(|node| node.state != "terminated" && is_elsewhere(&node.vpc))?;
         Some(format!("instance {} in {} has its tag", node.id, place(&node.vpc)))
     }
 
     /// The widest proof that the answers give.
-    pub fn prove_gone(&self, selector: &ClusterSelector) -> Option<Gone> {
-        let has_gone = |reach: &Reach| matches!(self.life(selector, *reach), Life::Gone);
-        match [Reach::Region, Reach::Vpc].into_iter().find(has_gone) {
-            Some(reach) => Some(Gone { reach, has_orphans: false }),
-            None => self.orphans(selector).map(|_| Gone { reach: Reach::Vpc, has_orphans: true }),
+    pub fn prove_gone(&self, sweep: &Sweep) -> Option<Gone> {
+        let has_gone = |extent: &Extent| matches!(self.life(sweep, *extent), Life::Gone);
+        match [Extent::Region, Extent::Vpc].into_iter().find(has_gone) {
+            Some(extent) => Some(Gone { extent, has_stranded_nodes: false }),
+            None => self.stranded_nodes(sweep).map(|_| Gone { extent: Extent::Vpc, has_stranded_nodes: true }),
         }
     }
 
     /// What a request that was made at `requested_at` is told, unless the cluster has gone.
-    pub fn objection(&self, selector: &ClusterSelector, requested_at: Timestamp) -> Option<Finding> {
-        let name = &selector.cluster;
-        let (ending, reason) = match self.life(selector, Reach::Vpc) {
+    pub fn objection(&self, sweep: &Sweep, requested_at: Timestamp) -> Option<Finding> {
+        let name = &sweep.cluster;
+        let (ending, reason) = match self.life(sweep, Extent::Vpc) {
             Life::Gone => return None,
-            Life::HasNodes(_) if self.orphans(selector).is_some() => return None,
+            Life::HasNodes(_) if self.stranded_nodes(sweep).is_some() => return None,
             Life::Unknown(obstacle) => return Some(Finding::of(obstacle, "cannot tell whether the cluster has gone:")),
             Life::InEks(eks) => match eks.created {
                 Some(created) if created > requested_at => {

@@ -1,8 +1,9 @@
 //! The decisions that all kinds share: what stays, what guards a request, in what order things go, and how it ends.
 //!
-//! Pure: nothing here calls AWS or reads a clock. Each family's own rule is in `kinds/`.
+//! Pure: nothing here calls AWS or reads a clock. What is particular to a family is in `kinds/`.
 
 mod conclude;
+mod draft;
 pub mod freshness;
 mod guards;
 mod item;
@@ -10,23 +11,24 @@ pub mod keep;
 pub mod liveness;
 pub mod ownership;
 mod past;
-mod planner;
 mod report;
-mod selector;
+mod resolve;
+mod sweep;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::model::kind::Reach;
-use crate::model::portrait::{Fate, Portrait};
+use crate::model::kind::Extent;
+use crate::model::recorded::{ChangeOutcome, RecordedResource};
 use crate::model::{Kind, ResourceId, ResourceKey};
-pub use conclude::{Conclusion, Ending, Finding};
+pub use conclude::{Conclusion, Ending, Finding, Retry};
+pub use draft::{Assessor, Draft, NOT_FOUND, NotAskedFor, plan};
 pub use guards::{NameGuard, NamePatterns, Policy, TEARDOWN};
 pub use item::{Backup, Item, ItemState, Leftover};
 pub use keep::{KeepList, KeepTags};
 pub use past::{FailedAttempt, Past};
-pub use planner::{FamilyRule, NOT_FOUND, Planner, plan};
-pub use selector::{Approval, ClusterSelector, Known};
+pub use resolve::Edge;
+pub use sweep::{Approval, Sweep, SweepSpec, SweepState};
 
 /// Everything that a sweep has found of a cluster, in the order of removal.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,11 +36,9 @@ pub struct Plan {
     items: BTreeMap<ResourceKey, Item>,
     leftovers: BTreeMap<ResourceKey, Leftover>,
     has_controllers_items: bool,
-    journaled: Arc<[Portrait]>,
-    /// The load balancers among `journaled` that the latest listing lacks.
-    gone_since_journaled: Vec<Portrait>,
-    /// The DNS names of the listed load balancers that bear on the plan, whoever's they are.
-    dns_names_in_use: BTreeSet<String>,
+    journaled: Arc<[RecordedResource]>,
+    /// What holds each item, with the holders that are not the cluster's.
+    edges: Vec<Edge>,
     /// The label of each resource that may be the cluster's, that is listed, and that AWS says does not exist.
     not_found: BTreeMap<ResourceKey, String>,
     /// The items that may yet turn out to stay. A forecast cannot count on their passing.
@@ -65,8 +65,8 @@ impl Plan {
         self.unread.iter().map(|(kind, why)| (*kind, why.as_str()))
     }
 
-    pub fn is_dns_name_in_use(&self, name: &str) -> bool {
-        self.dns_names_in_use.contains(name)
+    pub fn edges_of_what_is_cleared(&self) -> impl Iterator<Item = &Edge> {
+        self.edges.iter().filter(|edge| edge.is_cleared_for_it)
     }
 
     /// The kind and label of each listed resource that AWS says does not exist. Only a later listing can tell.
@@ -79,8 +79,8 @@ impl Plan {
         self.has(&ItemState::Deleting) || !self.not_found.is_empty()
     }
 
-    /// Whether Karpenter's orphaned nodes are left, and were not asked for.
-    pub fn has_orphans_that_stay(&self) -> bool {
+    /// Whether Karpenter's stranded nodes are left, and were not asked for.
+    pub fn leaves_stranded_nodes(&self) -> bool {
         self.leftovers().any(|leftover| leftover.kind == Kind::Instance)
     }
 
@@ -94,9 +94,8 @@ impl Plan {
 
     /// All that an entry of a keep list can match.
     pub fn names(&self) -> KeepList {
-        let leftovers = self.leftovers().map(|leftover| (&leftover.name, &leftover.id));
-        let all = self.items().map(|item| (&item.name, &item.id)).chain(leftovers);
-        let names = all.flat_map(|(name, id)| name.as_deref().into_iter().chain([&**id]));
+        let resources = self.items().map(|item| &item.resource).chain(self.leftovers().map(|each| &each.resource));
+        let names = resources.flat_map(|resource| resource.name.as_deref().into_iter().chain([&*resource.id]));
         names.chain(self.other_names.iter().map(String::as_str)).collect()
     }
 
@@ -116,7 +115,7 @@ impl Plan {
     pub fn matched(&self) -> usize {
         // What is in no VPC would be found with a wrong VPC too, and so must not hide that mistake.
         let counts =
-            |kind: Kind| !self.is_limited_to_a_vpc || kind.spec().reach == Reach::Vpc && kind != Kind::Snapshot;
+            |kind: Kind| !self.is_limited_to_a_vpc || kind.spec().extent == Extent::Vpc && kind != Kind::Snapshot;
         let items = self.items().filter(|item| item.matched && counts(item.kind));
         items.count() + self.leftovers().filter(|leftover| leftover.matched && counts(leftover.kind)).count()
     }
@@ -145,7 +144,7 @@ impl Plan {
     pub fn for_another_sweep(&self) -> Self {
         let mut plan = self.clone();
         for item in plan.items.values_mut().filter(|item| item.state == ItemState::Deleting) {
-            (item.state, item.attempted) = (ItemState::Queued, Some(Fate::StillListed));
+            (item.state, item.attempted) = (ItemState::Queued, Some(ChangeOutcome::StillListed));
         }
         plan
     }

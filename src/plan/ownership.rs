@@ -1,9 +1,8 @@
 //! Whose a resource is, and whether it stays all the same: the part that is alike for every kind.
 
-use super::ClusterSelector;
-use crate::model::Tags;
+use super::Sweep;
 use crate::model::claims::{CLUSTER_API_PREFIX, CLUSTER_PREFIX, Claim, LEGACY_TAG, claims, rival_claim};
-use crate::request::Scope;
+use crate::model::{Scope, Tags};
 
 pub const STACK_TAG: &str = "aws:cloudformation:stack-id";
 
@@ -104,8 +103,8 @@ impl Marks<'_> {
 }
 
 /// Applies the rules that all kinds share. `names` are the resource's id and name.
-pub fn judge(selector: &ClusterSelector, tags: &Tags, grounds: Option<Grounds>, names: &[&str]) -> Ownership {
-    let marks = Marks { tags, cluster: &selector.cluster };
+pub fn judge(sweep: &Sweep, tags: &Tags, grounds: Option<Grounds>, names: &[&str]) -> Ownership {
+    let marks = Marks { tags, cluster: &sweep.cluster };
     if let Some(evidence) = marks.shared_tag() {
         return Ownership::Keep { evidence, why: "the cluster used it but does not own it".into() };
     }
@@ -115,16 +114,16 @@ pub fn judge(selector: &ClusterSelector, tags: &Tags, grounds: Option<Grounds>, 
             "that tag alone does not show that the cluster made it: if it did, delete it yourself",
         );
     };
-    let why = if let Some(why) = selector.reason_to_keep(tags, names) {
+    let why = if let Some(why) = sweep.reason_to_keep(tags, names) {
         why
-    } else if let Some(rival) = rival_claim(tags, &selector.cluster) {
+    } else if let Some(rival) = rival_claim(tags, &sweep.cluster) {
         format!("it also has another cluster's tag, {}", rival.tag())
     } else if tags.contains_key(STACK_TAG) {
         "a CloudFormation stack manages it".into()
-    } else if !selector.scope.includes(scope) {
+    } else if !sweep.scope.includes(scope) {
         let doubt = doubt.as_deref().unwrap_or(USUAL_DOUBT);
         format!(r#"{doubt}, so it goes only with --scope owned or "scope": "owned""#)
-    } else if selector.known.began_in_0_2 && !scope_in_0_2.is_some_and(|scope| selector.scope.includes(scope)) {
+    } else if sweep.state.began_in_0_2 && !scope_in_0_2.is_some_and(|scope| sweep.scope.includes(scope)) {
         "this sweep began in version 0.2, which would have left it: a new request removes it".into()
     } else {
         return Ownership::Delete { evidence, by_controller, scope };

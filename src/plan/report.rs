@@ -73,7 +73,8 @@ impl From<&Item> for Resource {
             (_, _, detail) => detail,
         };
         let action = if item.is_kept() { Action::Keep } else { item.kind.spec().action };
-        let Item { kind, id, name, vpc: vpc_id, evidence, rule, .. } = item.clone();
+        let Item { resource, evidence, rule, .. } = item.clone();
+        let crate::model::Resource { kind, id, name, vpc: vpc_id, .. } = resource;
         Self { kind: kind.as_reported(), id, name, vpc_id, action, outcome, evidence, detail, rule }
     }
 }

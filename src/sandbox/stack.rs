@@ -15,7 +15,7 @@ use super::{
     Variables, queue_url,
 };
 use crate::function::{Function, Invocation};
-use crate::model::extras::AlsoDelete;
+use crate::model::optional::AlsoDelete;
 use crate::settings::Settings;
 
 /// One of Lambda's execution environments.

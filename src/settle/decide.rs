@@ -5,10 +5,9 @@ use std::time::Duration;
 use super::letter;
 use crate::model::message::Received;
 use crate::model::report::Status;
-use crate::plan::{Conclusion, Ending};
+use crate::plan::{Conclusion, Ending, Retry};
 
-/// A hold often clears by itself: targets fail their health checks, and Terraform detaches what it manages.
-/// An error that we do not know gets the same patience, so that a person hears of it within minutes.
+/// How many deliveries `Retry::Briefly` stands for.
 const PATIENT_DELIVERIES: u32 = 3;
 const LONGEST_DELAY: Duration = Duration::from_secs(300);
 
@@ -31,18 +30,18 @@ pub enum Disposition {
 pub fn status(conclusion: &Conclusion, receives: u32, max_receives: u32) -> Status {
     let ending = conclusion.finding.ending;
     // Without a journal, every delivery is taken to have seen the hold.
-    let deliveries_held = conclusion.deliveries_held.map_or(receives, |earlier| earlier + 1);
-    let patient = match ending {
-        _ if conclusion.is_forecast => Status::Reported,
-        Ending::Held if deliveries_held <= PATIENT_DELIVERIES => Status::Waiting,
-        Ending::Rejected if receives <= PATIENT_DELIVERIES => Status::Waiting,
-        _ => Status::of(ending),
+    let deliveries_held = conclusion.deliveries_held.filter(|_| ending == Ending::Held);
+    let is_worth_waiting = match conclusion.retry() {
+        Retry::Never => false,
+        Retry::Briefly => deliveries_held.map_or(receives, |earlier| earlier + 1) <= PATIENT_DELIVERIES,
+        Retry::UntilTheLimit => true,
     };
-    match patient {
-        Status::Waiting if receives < max_receives => Status::Waiting,
-        Status::Waiting if ending == Ending::NodesRemain => Status::Refused,
-        Status::Waiting => Status::Exhausted,
-        other => other,
+    match ending {
+        _ if conclusion.is_forecast => Status::Reported,
+        _ if !is_worth_waiting => Status::of(ending),
+        _ if receives < max_receives => Status::Waiting,
+        Ending::NodesRemain => Status::Refused,
+        _ => Status::Exhausted,
     }
 }
 

@@ -6,12 +6,12 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Delivery;
+use crate::formats::request::{self, ParseContext, Reading, Request};
 use crate::model::message::{Attributes, Received};
 use crate::model::names::made_of;
 use crate::model::report::Status;
-use crate::model::text::{clip, printable};
-use crate::model::{AccountId, ClusterName, RegionName, VpcId};
-use crate::request::{self, ParseContext, Reading, Request, Scope};
+use crate::model::{AccountId, ClusterName, RegionName, Scope, VpcId};
+use crate::text::{clip, printable};
 
 pub const STATUS: &str = "status";
 pub const REASON: &str = "reason";

@@ -11,9 +11,9 @@ mod recipients;
 #[cfg(feature = "aws")]
 pub mod settler;
 
+use crate::formats::request::Request;
 use crate::model::message::Received;
 use crate::model::report::Report;
-use crate::request::Request;
 
 /// A message whose sweep is over.
 pub struct Delivery<'a> {

@@ -3,19 +3,19 @@
 //! Each request is swept by a task of its own, so that none waits for another's slow call. To spend few calls all the
 //! same, a task that needs a read waits a moment for others that may need it too, and one call then serves them all.
 
-mod company;
 mod event_history;
 mod proofs;
 mod reads;
 mod sleep;
+mod tasks;
 mod turns;
 
 use crate::aws::Aws;
 use crate::time::Clock;
-pub use company::{Company, Patience, Seat};
 pub use event_history::{EventHistory, HistoryCache};
 pub use proofs::Proofs;
 pub use reads::SharedRead;
+pub use tasks::{ActiveTasks, BatchingWindow, TaskGuard};
 pub use turns::{Turn, Turns};
 
 /// What a shared reader needs of its batch.
@@ -23,7 +23,7 @@ pub use turns::{Turn, Turns};
 pub struct Batch {
     pub aws: Aws,
     pub clock: Clock,
-    pub company: Company,
+    pub tasks: ActiveTasks,
     pub history: EventHistory,
 }
 
@@ -32,7 +32,7 @@ impl Batch {
         Self {
             aws: aws.clone(),
             clock,
-            company: Company::new(aws.deadline()),
+            tasks: ActiveTasks::new(aws.deadline()),
             history: EventHistory::new(clock, &HistoryCache::default()),
         }
     }

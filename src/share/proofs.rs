@@ -8,7 +8,7 @@ use itertools::Itertools;
 use tokio::time::Instant;
 
 use super::sleep::SleepReader;
-use super::{Batch, Patience, SharedRead};
+use super::{Batch, BatchingWindow, SharedRead};
 use crate::aws::{self, Aws};
 use crate::model::ClusterName;
 use crate::model::claims::clusters_named;
@@ -18,9 +18,11 @@ use crate::plan::freshness::Seen;
 use crate::plan::liveness::Liveness;
 
 /// Short, since one round serves all who ask in the next few seconds anyway.
-const PATIENCE: Patience = Patience::millis(100, 1000);
+const WINDOW: BatchingWindow = BatchingWindow::millis(100, 1000);
 /// For fewer clusters than this, asking EKS about each is as cheap as a listing.
 const MIN_CLUSTERS_TO_LIST: usize = 3;
+/// The same for a first look. EKS may well have the cluster then, and a listing is then a call more.
+const MIN_CLUSTERS_TO_LIST_AT_FIRST: usize = 10;
 
 type NodesByCluster = HashMap<ClusterName, Vec<Instance>>;
 
@@ -38,18 +40,19 @@ impl Proofs {
     pub fn new(batch: &Batch) -> Self {
         Self {
             batch: batch.clone(),
-            nodes: SharedRead::new(&batch.company, PATIENCE),
-            eks_names: SharedRead::new(&batch.company, PATIENCE),
+            nodes: SharedRead::new(&batch.tasks, WINDOW),
+            eks_names: SharedRead::new(&batch.tasks, WINDOW),
             sleep: SleepReader::new(batch),
             renewing: RefCell::default(),
             has_many_nodes: false.into(),
         }
     }
 
-    /// The first look at a cluster, in which EKS is asked about it by name. `aws` is its request's own.
-    pub async fn first(&self, aws: &Aws, cluster: &ClusterName) -> Seen<Liveness> {
+    /// The first look at a cluster, which is one of `among` that are looked at. `aws` is its request's own.
+    pub async fn first(&self, aws: &Aws, cluster: &ClusterName, among: usize) -> Seen<Liveness> {
+        let eks = self.look_in_eks(aws, cluster, among >= MIN_CLUSTERS_TO_LIST_AT_FIRST, Instant::now());
         let nodes = self.nodes_of(cluster, [cluster.clone()].into(), Instant::now());
-        let (eks, nodes, signs) = join3(describe(aws, cluster), nodes, self.sleep.signs_of(aws, cluster)).await;
+        let (eks, nodes, signs) = join3(eks, nodes, self.sleep.signs_of(aws, cluster)).await;
         combine(eks, nodes, signs)
     }
 
@@ -62,14 +65,21 @@ impl Proofs {
     pub async fn renewed(&self, aws: &Aws, cluster: &ClusterName, since: Instant) -> Seen<Liveness> {
         self.will_renew(cluster);
         let all = self.renewing.borrow().clone();
-        let (eks, nodes) = (self.look_in_eks(aws, cluster, since), self.nodes_of(cluster, all, since));
+        let eks = self.look_in_eks(aws, cluster, self.batch.tasks.size() >= MIN_CLUSTERS_TO_LIST, since);
+        let nodes = self.nodes_of(cluster, all, since);
         let (eks, nodes, signs) = join3(eks, nodes, self.sleep.signs_of(aws, cluster)).await;
         combine(eks, nodes, signs)
     }
 
     /// In a large batch, one listing answers for all the clusters that it lacks.
-    async fn look_in_eks(&self, aws: &Aws, cluster: &ClusterName, since: Instant) -> Answer<Option<EksCluster>> {
-        if self.batch.company.size() < MIN_CLUSTERS_TO_LIST || !could_be_eks(cluster) {
+    async fn look_in_eks(
+        &self,
+        aws: &Aws,
+        cluster: &ClusterName,
+        is_large: bool,
+        since: Instant,
+    ) -> Answer<Option<EksCluster>> {
+        if !is_large || !could_be_eks(cluster) {
             return describe(aws, cluster).await;
         }
         let names = self.eks_names.read([()].into(), since, async |_| self.batch.aws.eks_cluster_names().await).await?;
@@ -87,7 +97,7 @@ impl Proofs {
         Ok(Seen { value: nodes.value.get(cluster).cloned().unwrap_or_default(), at: nodes.at })
     }
 
-    /// Reads the whole region's, so that one answer serves a proof of any reach.
+    /// Reads the whole region's, so that one answer serves a proof of any extent.
     async fn read_nodes(&self, clusters: &BTreeSet<ClusterName>) -> aws::Result<NodesByCluster> {
         let (aws, clusters) = (&self.batch.aws, clusters.iter().cloned().collect_vec());
         let few = if self.has_many_nodes.get() { None } else { aws.nodes_if_few(&clusters).await? };

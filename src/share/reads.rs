@@ -7,14 +7,14 @@ use std::rc::Rc;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::{Company, Patience};
+use super::{ActiveTasks, BatchingWindow};
 use crate::aws;
 use crate::plan::freshness::Seen;
 
 /// A read that answers questions of type `Q` with a `T`. The questions of all who wait go into one round of calls.
 pub struct SharedRead<Q, T> {
-    company: Company,
-    patience: Patience,
+    tasks: ActiveTasks,
+    window: BatchingWindow,
     /// Each waiting task's questions, by a number of its own.
     waiting: RefCell<BTreeMap<u64, BTreeSet<Q>>>,
     tasks_served: Cell<u64>,
@@ -44,9 +44,9 @@ impl<Q> Drop for Waiter<'_, Q> {
 }
 
 impl<Q: Ord + Clone, T> SharedRead<Q, T> {
-    pub fn new(company: &Company, patience: Patience) -> Self {
+    pub fn new(tasks: &ActiveTasks, window: BatchingWindow) -> Self {
         let (waiting, tasks_served, reader, last) = Default::default();
-        Self { company: company.clone(), patience, waiting, tasks_served, reader, last }
+        Self { tasks: tasks.clone(), window, waiting, tasks_served, reader, last }
     }
 
     /// The answer of a round that began no earlier than `since`, and that covered `questions`.
@@ -69,7 +69,7 @@ impl<Q: Ord + Clone, T> SharedRead<Q, T> {
             return answer;
         }
 
-        self.company.gather(self.patience, || self.waiting.borrow().len(), || false).await;
+        self.tasks.gather(self.window, || self.waiting.borrow().len(), || false).await;
         let questions = self.waiting.borrow().values().flatten().cloned().collect();
         let (started, first_latecomer) = (Instant::now(), self.tasks_served.get());
         // An answer can be large, so the old one goes before the new one comes.
@@ -102,12 +102,12 @@ mod tests {
 
     /// Each task asks its own number, after that many seconds. A round takes a second, and fails if it has task 1.
     /// Returns each round's start and questions, and whether each task had an answer.
-    async fn rounds(tasks: &[u64], idle_tasks: usize) -> (Vec<(u64, Vec<u64>)>, Vec<bool>) {
-        let (start, company) = (Instant::now(), Company::new(&Deadline::after(Duration::from_hours(1))));
-        let (read, rounds) = (SharedRead::new(&company, Patience::millis(3000, 20_000)), RefCell::new(Vec::new()));
-        let _idle: Vec<_> = (0..idle_tasks).map(|_| company.join()).collect();
+    async fn rounds(numbers: &[u64], idle_tasks: usize) -> (Vec<(u64, Vec<u64>)>, Vec<bool>) {
+        let (start, tasks) = (Instant::now(), ActiveTasks::new(&Deadline::after(Duration::from_hours(1))));
+        let (read, rounds) = (SharedRead::new(&tasks, BatchingWindow::millis(3000, 20_000)), RefCell::new(Vec::new()));
+        let _idle: Vec<_> = (0..idle_tasks).map(|_| tasks.join()).collect();
         let task = async |number: &u64| {
-            let _seat = company.join();
+            let _guard = tasks.join();
             sleep(Duration::from_secs(*number)).await;
             let fetch = async |questions: &BTreeSet<u64>| {
                 rounds.borrow_mut().push((start.elapsed().as_secs(), Vec::from_iter(questions.clone())));
@@ -120,7 +120,7 @@ mod tests {
             };
             read.read([*number].into(), Instant::now(), fetch).await.is_ok()
         };
-        let answered = join_all(tasks.iter().map(task)).await;
+        let answered = join_all(numbers.iter().map(task)).await;
         (rounds.take(), answered)
     }
 

@@ -8,7 +8,7 @@ use futures::future::join;
 use itertools::Itertools;
 use tokio::time::Instant;
 
-use super::{Batch, Patience, SharedRead};
+use super::{Batch, BatchingWindow, SharedRead};
 use crate::aws::autoscaling::ScalingGroup;
 use crate::aws::{self, Aws};
 use crate::model::cluster::SignOfSleep;
@@ -31,11 +31,11 @@ pub struct SleepReader {
 
 impl SleepReader {
     pub fn new(batch: &Batch) -> Self {
-        let no_wait = Patience::millis(0, 0);
+        let no_wait = BatchingWindow::millis(0, 0);
         Self {
             aws: batch.aws.clone(),
-            groups: SharedRead::new(&batch.company, no_wait),
-            vpcs_of_subnets: SharedRead::new(&batch.company, no_wait),
+            groups: SharedRead::new(&batch.tasks, no_wait),
+            vpcs_of_subnets: SharedRead::new(&batch.tasks, no_wait),
             found: RefCell::default(),
         }
     }

@@ -40,7 +40,7 @@ impl Turns {
     /// The most calls that one request's wave may make from the bucket: an equal part of the room.
     pub fn fair_share(&self, bucket: &Bucket) -> usize {
         let room = self.room(bucket);
-        (room / self.batch.company.size()).max(MIN_SHARE).min(room)
+        (room / self.batch.tasks.size()).max(MIN_SHARE).min(room)
     }
 
     /// Waits for room for this many calls from each bucket, first come first served.

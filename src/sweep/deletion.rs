@@ -21,9 +21,9 @@ const LONGEST_REST: Duration = Duration::from_secs(30);
 impl Task<'_> {
     /// Before the first scan, searches for the cluster's deletion if anything depends on it.
     pub(super) async fn search_for_the_deletion(&mut self, liveness: &Liveness) -> Result<(), Interruption> {
-        if liveness.hinges_on_a_deletion(&self.selector) {
+        if liveness.hinges_on_a_deletion(&self.sweep) {
             self.search(self.longest_search()).await
-        } else if self.wants_the_issuer() && liveness.prove_gone(&self.selector).is_some() {
+        } else if self.wants_the_issuer() && liveness.prove_gone(&self.sweep).is_some() {
             // A dry run has no second chance.
             self.search(if self.dry_run { self.longest_search() } else { FIRST_LOOK.min(self.longest_search()) }).await
         } else {
@@ -38,10 +38,10 @@ impl Task<'_> {
             return Ok(false);
         }
         self.search(self.longest_search()).await?;
-        if self.selector.lacks_the_issuer() {
+        if self.sweep.lacks_the_issuer() {
             return Ok(false);
         }
-        let liveness = self.shared.proofs.renewed(&self.aws, &self.selector.cluster, Instant::now()).await;
+        let liveness = self.shared.proofs.renewed(&self.aws, &self.sweep.cluster, Instant::now()).await;
         self.take_proof(liveness)?;
         Ok(true)
     }
@@ -49,10 +49,10 @@ impl Task<'_> {
     /// What keeps a sweep that has done all else from ending, since a later delivery may learn the issuer.
     pub(super) fn wait_for_the_issuer(&self) -> Option<Finding> {
         let why = match &self.history_failure {
-            _ if !self.selector.lacks_the_issuer() => return None,
+            _ if !self.sweep.lacks_the_issuer() => return None,
             Some(failure) if failure.cause == Cause::Late => "has yet to be read that far".into(),
             Some(failure) if !failure.is_final() => format!("could not be read: {failure}"),
-            None if self.selector.known.awaits_its_record => "has not shown the deletion yet".into(),
+            None if self.sweep.state.awaits_its_record => "has not shown the deletion yet".into(),
             Some(_) | None => return None,
         };
         let reason = format!("the cluster's OIDC issuer is not known, since CloudTrail's event history {why}");
@@ -61,7 +61,7 @@ impl Task<'_> {
 
     /// While an event's own record is awaited, any that a search found would be an earlier namesake's.
     fn wants_the_issuer(&self) -> bool {
-        self.selector.lacks_the_issuer() && !self.selector.known.awaits_its_record
+        self.sweep.lacks_the_issuer() && !self.sweep.state.awaits_its_record
     }
 
     fn longest_search(&self) -> Duration {
@@ -71,7 +71,7 @@ impl Task<'_> {
 
     /// A history that cannot be read is noted, and leaves the sweep knowing what it knew.
     async fn search(&mut self, time: Duration) -> Result<(), Interruption> {
-        let found = self.shared.batch.history.deletion_of(&self.aws.within(time), &self.selector).await;
+        let found = self.shared.batch.history.deletion_of(&self.aws.within(time), &self.sweep).await;
         self.history_failure = found.as_ref().err().cloned();
         match found {
             Ok(Some(deletion)) => self.learn(deletion.past(), &self.open_positions()).await,

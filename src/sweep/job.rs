@@ -8,11 +8,11 @@ use jiff::Timestamp;
 use super::SweepRequest;
 use crate::journal::Origin;
 use crate::model::ClusterName;
-use crate::plan::{ClusterSelector, Finding, KeepList, Plan};
+use crate::plan::{Finding, KeepList, Plan, Sweep, SweepSpec};
 
 /// The requests that ask for exactly the same, and are swept as one.
 pub struct Job {
-    pub selector: ClusterSelector,
+    pub sweep: Sweep,
     pub dry_run: bool,
     /// The journal's keep lists bind such a job, and must not bind a person's request.
     is_the_triggers: bool,
@@ -32,24 +32,14 @@ pub struct OpenRequest {
 
 impl Job {
     fn serves(&self, request: &SweepRequest) -> bool {
-        // Every field is named, so that a new one cannot be overlooked here. Keep lists are merged instead, and the
-        // last three come from the caller or the journal, not from a request.
-        let ClusterSelector {
-            cluster,
-            vpc,
-            scope,
-            extras,
-            known,
-            strict_keep,
-            keep: _,
-            keep_tags: _,
-            approval: _,
-            seen_in_time: _,
-        } = &request.selector;
-        let own = &self.selector;
+        // Every field is named, so that a new one cannot be overlooked here. Keep lists are merged instead, and keep
+        // tags come from the caller, not from a request.
+        let SweepSpec { cluster, vpc, scope, options, strict_keep, keep: _, keep_tags: _ } = &request.spec;
+        let own = &self.sweep;
         (cluster, vpc, scope, request.dry_run) == (&own.cluster, &own.vpc, &own.scope, self.dry_run)
-            && (extras, strict_keep, request.is_the_triggers()) == (&own.extras, &own.strict_keep, self.is_the_triggers)
-            && (extras.also_delete.is_empty() || known.on_eks == own.known.on_eks)
+            && (options, strict_keep, request.is_the_triggers())
+                == (&own.options, &own.strict_keep, self.is_the_triggers)
+            && (options.also_delete.is_empty() || request.state.on_eks == own.state.on_eks)
     }
 }
 
@@ -57,7 +47,7 @@ impl Job {
 pub fn lines(requests: Vec<SweepRequest>) -> Vec<Vec<Job>> {
     let mut by_cluster: BTreeMap<ClusterName, Vec<(usize, SweepRequest)>> = BTreeMap::new();
     for (position, request) in requests.into_iter().enumerate().sorted_by_key(|(_, request)| request.requested_at) {
-        by_cluster.entry(request.selector.cluster.clone()).or_default().push((position, request));
+        by_cluster.entry(request.spec.cluster.clone()).or_default().push((position, request));
     }
     let mut lines: Vec<Vec<Job>> =
         by_cluster.into_values().flat_map(|requests| in_lines(jobs_of_one_cluster(requests))).collect();
@@ -68,8 +58,8 @@ pub fn lines(requests: Vec<SweepRequest>) -> Vec<Vec<Job>> {
 fn jobs_of_one_cluster(requests: Vec<(usize, SweepRequest)>) -> Vec<Job> {
     // What any request for the cluster wants kept, all of them keep.
     let keep: KeepList = match &requests[..] {
-        [(_, only)] => only.selector.keep.clone(),
-        several => several.iter().flat_map(|(_, request)| request.selector.keep.ids()).collect(),
+        [(_, only)] => only.spec.keep.clone(),
+        several => several.iter().flat_map(|(_, request)| request.spec.keep.ids()).collect(),
     };
     let mut jobs: Vec<Job> = Vec::new();
     for (position, request) in requests {
@@ -79,11 +69,11 @@ fn jobs_of_one_cluster(requests: Vec<(usize, SweepRequest)>) -> Vec<Job> {
             Some(job) => {
                 job.requests.push(open);
                 job.origins.extend(origin);
-                job.selector.known.add(request.selector.known);
+                job.sweep.state.add(request.state);
             }
             None => jobs.push(Job {
                 is_the_triggers: request.is_the_triggers(),
-                selector: ClusterSelector { keep: keep.clone(), ..request.selector },
+                sweep: Sweep::new(SweepSpec { keep: keep.clone(), ..request.spec }, request.state),
                 dry_run: request.dry_run,
                 earlier: request.earlier,
                 requests: vec![open],
@@ -98,8 +88,8 @@ fn in_lines(jobs: Vec<Job>) -> Vec<Vec<Job>> {
     let (dry_runs, real): (Vec<Job>, Vec<Job>) = jobs.into_iter().partition(|job| job.dry_run);
     let mut lines: Vec<Vec<Job>> = dry_runs.into_iter().map(|job| vec![job]).collect();
     // A job that names no VPC overlaps with all the others.
-    let all_overlap = real.iter().any(|job| job.selector.vpc.is_none());
-    let by_vpc = real.into_iter().into_group_map_by(|job| job.selector.vpc.clone().filter(|_| !all_overlap));
+    let all_overlap = real.iter().any(|job| job.sweep.vpc.is_none());
+    let by_vpc = real.into_iter().into_group_map_by(|job| job.sweep.vpc.clone().filter(|_| !all_overlap));
     lines.extend(by_vpc.into_values());
     lines
 }
@@ -113,9 +103,9 @@ mod tests {
         let request = |text: &&str| {
             let words: Vec<&str> = text.split(' ').collect();
             let vpc = Some(words[1].into()).filter(|_| words[1] != "any");
-            let selector = ClusterSelector { cluster: words[0].into(), vpc, ..ClusterSelector::default() };
             SweepRequest {
-                selector,
+                spec: SweepSpec { cluster: words[0].into(), vpc, ..SweepSpec::default() },
+                state: Default::default(),
                 dry_run: words.len() > 2,
                 requested_at: Timestamp::UNIX_EPOCH,
                 earlier: Plan::default(),

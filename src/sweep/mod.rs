@@ -24,13 +24,15 @@ use crate::journal::{Journal, Origin, Recorder};
 use crate::kinds::Caches;
 use crate::kinds::family::Readers;
 use crate::model::Location;
-use crate::plan::{ClusterSelector, Conclusion, Finding, Item, Plan, Policy};
+use crate::plan::{Conclusion, Finding, Item, Plan, Policy, SweepSpec, SweepState};
 use crate::share::{Batch, EventHistory, Proofs, Turns};
 use crate::time::Clock;
 
 #[derive(Clone, Debug)]
 pub struct SweepRequest {
-    pub selector: ClusterSelector,
+    pub spec: SweepSpec,
+    /// What the caller knows already.
+    pub state: SweepState,
     pub dry_run: bool,
     pub requested_at: Timestamp,
     /// The plan with which an earlier sweep of this request ended, where the caller still has it.
@@ -57,7 +59,7 @@ pub enum Event<'a> {
 pub struct SweepContext<'a> {
     pub aws: Aws,
     pub location: Location,
-    pub journal: Option<Journal<'a>>,
+    pub journal: Journal<'a>,
     pub clock: Clock,
     pub caches: Caches,
     pub history: EventHistory,
@@ -108,16 +110,16 @@ pub fn sweep<'a>(
 ///
 /// Its sweep can still be cancelled, and may have a past.
 pub async fn conclude_unswept(
-    journal: Option<Journal<'_>>,
+    journal: Journal<'_>,
     location: &Location,
     request: SweepRequest,
     finding: Finding,
 ) -> Conclusion {
-    let Some((journal, origin)) = journal.zip(request.origin) else { return finding.into() };
-    let mut recorder = Recorder::new(journal, location.of(&request.selector.cluster), [(0, origin)].into());
+    let origins = request.origin.into_iter().enumerate().collect();
+    let mut recorder = Recorder::new(journal, location.of(&request.spec.cluster), request.spec.vpc, origins);
     let begun = recorder.begin().await;
     let mut conclusion = Conclusion::from(recorder.cancellation(0).unwrap_or(finding));
-    conclusion.plan.recall(recorder.past(), &request.selector);
+    conclusion.plan.recall(recorder.past());
     recorder.complete(0, &mut conclusion);
     if let Err(failure) = begun {
         conclusion.note_unrecorded(failure);

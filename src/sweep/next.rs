@@ -61,7 +61,7 @@ fn shares_its_calls_with_items_to_come(plan: &Plan) -> bool {
         _ => false,
     };
     let calls_to_come: BTreeSet<_> = plan.items().filter(is_coming).map(Item::call).collect();
-    let urgent: Vec<&Item> = plan.ready().filter(|item| item.kind.spec().holds_vpc).collect();
+    let urgent: Vec<&Item> = plan.ready().filter(|item| item.kind.spec().phase.holds_the_vpc()).collect();
     !urgent.is_empty() && urgent.iter().all(|item| calls_to_come.contains(&item.call()))
 }
 
@@ -111,19 +111,20 @@ impl Progress {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Kind, Obstacle};
-    use crate::plan::{FamilyRule, Planner};
+    use crate::model::{Kind, Obstacle, Resource};
+    use crate::plan::{Assessor, Draft};
 
     fn plan_of(state: ItemState) -> Plan {
         struct One(ItemState);
 
-        impl FamilyRule for One {
+        impl Assessor for One {
             fn family(&self) -> crate::model::kind::Family {
-                Kind::SecurityGroup.spec().family
+                Kind::SecurityGroup.family()
             }
 
-            fn add_to(&self, planner: &mut Planner) {
-                planner.add(Item::new(Kind::SecurityGroup, &"id".into(), String::new(), self.0.clone()));
+            fn add_to(&self, draft: &mut Draft) {
+                let item = Item::new(Resource::new(Kind::SecurityGroup, "id"), String::new());
+                draft.add(Item { state: self.0.clone(), ..item });
             }
 
             fn exists(&self, _: &Item) -> bool {

@@ -16,11 +16,11 @@ use crate::aws::{Aws, AwsError};
 use crate::journal::Recorder;
 use crate::kinds::family::{Depth, Sweepers};
 use crate::model::call::Cause;
-use crate::model::text::counted;
 use crate::model::{Kind, Obstacles, Severity};
 use crate::plan::freshness::Seen;
 use crate::plan::liveness::{Gone, Liveness};
-use crate::plan::{ClusterSelector, Conclusion, Ending, Finding, Plan};
+use crate::plan::{Conclusion, Ending, Finding, Plan, Sweep};
+use crate::text::counted;
 
 /// How long a pause is, unless a retry is due sooner.
 pub const PAUSE: Duration = Duration::from_secs(3);
@@ -46,13 +46,13 @@ impl From<AwsError> for Interruption {
 pub struct Task<'a> {
     pub shared: Rc<Shared<'a>>,
     pub aws: Aws,
-    pub selector: ClusterSelector,
+    pub sweep: Sweep,
     pub dry_run: bool,
     /// The requests that have no conclusion yet. When there are none, the task ends.
     pub open: Vec<OpenRequest>,
     pub concluded: Vec<(usize, Conclusion)>,
 
-    pub recorder: Option<Recorder<'a>>,
+    pub recorder: Recorder<'a>,
     /// A failure of the journal that did not stop the task.
     pub journal_failure: Option<Finding>,
 
@@ -68,7 +68,7 @@ pub struct Task<'a> {
     pub progress: Progress,
     /// How many waves in a row have changed nothing.
     pub fruitless_waves: u32,
-    /// The kind of each removal that no conclusion has counted yet.
+    /// The kind of each removal that AWS has accepted.
     pub removals: Vec<Kind>,
     /// How long the last scan took, once there has been one.
     scan_time: Option<Duration>,
@@ -106,15 +106,15 @@ async fn work_and_conclude(shared: Rc<Shared<'_>>, job: Job) -> Vec<(usize, Conc
 impl<'a> Task<'a> {
     fn new(shared: Rc<Shared<'a>>, job: Job) -> Self {
         let aws = shared.context.aws.for_one_request();
-        let place = shared.context.location.of(&job.selector.cluster);
+        let place = shared.context.location.of(&job.sweep.cluster);
         Self {
-            recorder: shared.context.journal.clone().map(|journal| Recorder::new(journal, place, job.origins)),
+            recorder: Recorder::new(shared.context.journal.clone(), place, job.sweep.vpc.clone(), job.origins),
             journal_failure: None,
             history_failure: None,
-            sweepers: shared.readers.sweepers(&job.selector, &aws),
+            sweepers: shared.readers.sweepers(&job.sweep, &aws),
             shared,
             aws,
-            selector: job.selector,
+            sweep: job.sweep,
             dry_run: job.dry_run,
             open: job.requests,
             concluded: Vec::new(),
@@ -132,25 +132,25 @@ impl<'a> Task<'a> {
 
     async fn work(&mut self) -> Result<(), Interruption> {
         let shared = self.shared.clone();
-        let seat = shared.batch.company.join();
+        let guard = shared.batch.tasks.join();
 
         self.admit().await?;
         if !self.is_open() {
             return Ok(());
         }
         if !self.dry_run {
-            shared.proofs.will_renew(&self.selector.cluster);
+            shared.proofs.will_renew(&self.sweep.cluster);
         }
         self.scan().await?;
 
         if self.dry_run {
             // Nothing that is left to do is shared, so the others should not wait for us.
-            drop(seat);
+            drop(guard);
             self.forecast().await;
             return Ok(());
         }
-        // Orphaned nodes take longer to end than is worth waiting for, so the next delivery does the rest.
-        while self.is_open() && (!self.has_orphans() || self.plan.ready().next().is_some()) {
+        // Stranded nodes take longer to end than is worth waiting for, so the next delivery does the rest.
+        while self.is_open() && (!self.has_stranded_nodes() || self.plan.ready().next().is_some()) {
             let next = self.progress.next(&self.plan, self.sweepers.aftermath().is_awaited, self.slack());
             if next != Next::Finish && self.is_out_of_time() {
                 return Err(Interruption::TimeRanOut("sweeping"));
@@ -176,11 +176,11 @@ impl<'a> Task<'a> {
     async fn admit(&mut self) -> Result<(), Interruption> {
         let shared = self.shared.clone();
         let opened = self.open_journal().await;
-        self.screen(|task, _| shared.context.policy.objection_to_request(&task.selector));
+        self.screen(|task, _| shared.context.policy.objection_to_request(&task.sweep));
         self.end_the_cancelled();
         self.stop_or_note_failure(opened)?;
         if self.is_open() {
-            let liveness = shared.proofs.first(&self.aws, &self.selector.cluster).await;
+            let liveness = shared.proofs.first(&self.aws, &self.sweep.cluster, shared.batch.tasks.size()).await;
             self.learn_of_eks(&liveness.value).await?;
             self.update_times();
             self.search_for_the_deletion(&liveness.value).await?;
@@ -218,19 +218,18 @@ impl<'a> Task<'a> {
             return Err(Interruption::TimeRanOut("asking whether the cluster has gone"));
         }
         self.update_times();
-        self.selector.known.namesake =
-            self.selector.known.namesake.take().or_else(|| liveness.value.namesake(&self.selector));
-        self.screen(|task, request| liveness.value.objection(&task.selector, request.requested_at));
-        self.sweepers.note_proof(&self.selector, &liveness);
-        self.proof = liveness.value.prove_gone(&self.selector).map(|gone| Seen { value: gone, at: liveness.at });
-        debug!(cluster = &*self.selector.cluster, has_gone = self.proof.is_some(), "asked EKS and EC2");
+        self.sweep.state.namesake = self.sweep.state.namesake.take().or_else(|| liveness.value.namesake(&self.sweep));
+        self.screen(|task, request| liveness.value.objection(&task.sweep, request.requested_at));
+        self.sweepers.note_proof(&self.sweep, &liveness);
+        self.proof = liveness.value.prove_gone(&self.sweep).map(|gone| Seen { value: gone, at: liveness.at });
+        debug!(cluster = &*self.sweep.cluster, has_gone = self.proof.is_some(), "asked EKS and EC2");
         Ok(())
     }
 
     async fn scan(&mut self) -> Result<(), Interruption> {
-        debug!(cluster = &*self.selector.cluster, "listing the account");
+        debug!(cluster = &*self.sweep.cluster, "listing the account");
         let started = Instant::now();
-        self.sweepers.scan(&self.plan, |_| true).await?;
+        self.sweepers.scan(&self.sweep, &self.plan, |_| true).await?;
         self.scan_time = Some(started.elapsed());
         self.revise_plan();
         self.progress.note_scan(&self.plan);
@@ -257,33 +256,33 @@ impl<'a> Task<'a> {
 
     fn put_plan_to_the_guards(&mut self) {
         let policy = self.shared.context.policy;
-        self.screen(|task, request| policy.objection_to_plan(&task.selector, &task.plan, request.requested_at));
+        self.screen(|task, request| policy.objection_to_plan(&task.sweep, &task.plan, request.requested_at));
     }
 
     fn update_times(&mut self) {
-        let known = &mut self.selector.known;
-        known.now = self.shared.context.clock.now();
-        known.requested_at = self.open.iter().map(|request| request.requested_at).max().unwrap_or(known.requested_at);
+        let state = &mut self.sweep.state;
+        state.now = self.shared.context.clock.now();
+        state.requested_at = self.open.iter().map(|request| request.requested_at).max().unwrap_or(state.requested_at);
     }
 
-    pub fn has_orphans(&self) -> bool {
-        self.proof.as_ref().is_some_and(|proof| proof.value.has_orphans())
+    pub fn has_stranded_nodes(&self) -> bool {
+        self.proof.as_ref().is_some_and(|proof| proof.value.has_stranded_nodes())
     }
 
     fn update_plan(&mut self) {
         self.update_times();
         self.limit_old_requests();
-        let plan = self.sweepers.plan(&self.selector, &self.obstacles, &self.plan);
+        let plan = self.sweepers.plan(&self.sweep, &self.obstacles, &self.plan);
         for item in plan.items() {
             if self.plan.get(&item.key()).is_none_or(|old| old.state != item.state) {
-                debug!(cluster = &*self.selector.cluster, resource = item.label(), "{}", item.state);
+                debug!(cluster = &*self.sweep.cluster, resource = item.label(), "{}", item.state);
             }
         }
         self.plan = plan;
     }
 
     async fn forecast(&mut self) {
-        self.obstacles = self.sweepers.look_for_holds(&self.plan, Depth::Everything).await;
+        self.obstacles = self.sweepers.look_for_holds(&self.sweep, &self.plan, Depth::Everything).await;
         self.update_plan();
         let findings: Vec<_> = self.open.iter().map(|request| self.plan.forecast(request.objections.clone())).collect();
         for (request, finding) in std::mem::take(&mut self.open).into_iter().zip(findings) {
@@ -310,14 +309,14 @@ impl<'a> Task<'a> {
     }
 
     pub async fn poll(&mut self) {
-        self.sweepers.poll(&self.plan).await;
+        self.sweepers.poll(&self.sweep, &self.plan).await;
         self.progress.is_unpolled = false;
         self.replan();
     }
 
     async fn pause(&mut self) {
         let time = PAUSE.min(self.retries.until_next()).min(self.shared.context.wait.saturating_sub(self.waited));
-        debug!(cluster = &*self.selector.cluster, ms = time.as_millis() as u64, "pausing");
+        debug!(cluster = &*self.sweep.cluster, ms = time.as_millis() as u64, "pausing");
         self.aws.deadline().sleep(time).await;
         self.waited += time;
     }
@@ -387,18 +386,17 @@ impl<'a> Task<'a> {
     /// Adds all that the task knows to a request's conclusion.
     fn conclude(&mut self, position: usize, conclusion: Conclusion) {
         let Finding { ending, reason } = &conclusion.finding;
-        debug!(cluster = &*self.selector.cluster, ?ending, "{reason}");
+        debug!(cluster = &*self.sweep.cluster, ?ending, "{reason}");
         let aftermath = self.sweepers.aftermath();
         let conclusion = Conclusion {
             has_scanned: self.scan_time.is_some(),
             plan: self.plan.clone(),
             lingering: aftermath.lingering,
             unread: aftermath.unread,
-            on_eks: self.selector.known.on_eks.clone(),
+            on_eks: self.sweep.state.on_eks.clone(),
             warnings: Vec::from_iter(self.history_failure.iter().map(|failure| {
                 format!("CloudTrail's event history may show the cluster's deletion, and was not read: {failure}")
             })),
-            removals: std::mem::take(&mut self.removals),
             ..conclusion
         };
         self.concluded.push((position, conclusion));

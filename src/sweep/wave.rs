@@ -10,12 +10,11 @@ use tracing::debug;
 
 use super::Event;
 use super::task::{Interruption, PAUSE, Task};
-use crate::journal::Recorder;
 use crate::kinds::family::{Busy, Effect};
 use crate::model::call::Bucket;
 use crate::model::report::Action;
 use crate::model::{Obstacle, ResourceKey, Severity};
-use crate::plan::freshness::{Change, Evidence, oldest_usable_proof};
+use crate::plan::freshness::{Change, ReadTimes, oldest_usable_proof};
 use crate::plan::{Backup, Item, ItemState, NOT_FOUND};
 use crate::share::Turn;
 
@@ -59,10 +58,10 @@ impl Task<'_> {
             return Ok(());
         };
         let chosen: Vec<Item> = steps.concat();
-        let (cluster, ready) = (&*self.selector.cluster, self.plan.ready().count());
+        let (cluster, ready) = (&*self.sweep.cluster, self.plan.ready().count());
         debug!(cluster, ready, chosen = chosen.len(), "wave begins with its share of the rate limits");
 
-        let holds = self.sweepers.refresh(&chosen, &self.plan).await?;
+        let holds = self.sweepers.refresh(&self.sweep, &self.plan, &chosen).await?;
         if self.is_out_of_time() {
             return Err(Interruption::TimeRanOut("checking what is to go"));
         }
@@ -70,7 +69,7 @@ impl Task<'_> {
         self.replan();
         self.record_outdated_backups().await?;
 
-        let chosen: BTreeSet<ResourceKey> = chosen.iter().map(Item::key).collect();
+        let chosen: BTreeSet<ResourceKey> = chosen.iter().map(|item| item.key()).collect();
         let (changes, why_not) = self.justify(&chosen).await?;
         let changes = self.record_changes(changes).await?;
         for Attempt { change, effect, is_in_doubt } in self.make(changes).await {
@@ -84,12 +83,11 @@ impl Task<'_> {
         self.record_outdated_backups().await
     }
 
-    /// The ready steps, up to the request's fair share of each bucket. What holds the VPC goes before what does not.
+    /// The ready steps, up to the request's fair share of each bucket.
     fn choose(&self) -> Vec<Step> {
-        let is_urgent = self.plan.ready().any(|item| item.kind.spec().holds_vpc);
         let mut chosen: Vec<Step> = Vec::new();
         let mut taken = HashMap::new();
-        for step in steps_of(self.plan.ready().filter(|item| item.kind.spec().holds_vpc == is_urgent)) {
+        for step in steps_of(self.plan.ready()) {
             let bucket = bucket_of(&step[0]);
             let count: &mut usize = taken.entry(bucket.name).or_default();
             if *count < self.shared.turns.fair_share(bucket) {
@@ -107,34 +105,35 @@ impl Task<'_> {
     async fn wait_for_turn(&self, steps: &[Step]) -> Option<Turn> {
         let calls = calls_by_bucket(steps.iter().map(|step| &step[0]));
         let turn = self.aws.deadline().allow(self.shared.turns.take(&calls));
-        let has_more_urgent_work = !steps[0][0].kind.spec().holds_vpc && self.plan.is_stuck(Severity::Brief);
+        let has_more_urgent_work =
+            !steps[0][0].kind.spec().phase.holds_the_vpc() && self.plan.is_stuck(Severity::Brief);
         if has_more_urgent_work { tokio::time::timeout(PAUSE, turn).await.ok()? } else { turn.await }
     }
 
     /// Turns the chosen steps that are still ready into changes. Also returns why any of them could not be.
     async fn justify(&mut self, chosen: &BTreeSet<ResourceKey>) -> Result<(Vec<Change>, Option<String>), Interruption> {
-        let (mut supported, mut why_not) = self.with_their_evidence(chosen);
-        let had_orphans = self.has_orphans();
+        let (mut supported, mut why_not) = self.with_their_read_times(chosen);
+        let had_stranded_nodes = self.has_stranded_nodes();
         if self.is_open() {
             self.renew_proof_and_read_objections(&supported).await?;
         }
         if self.obey_keep_lists() {
-            // A kept node is no orphan, and a kept volume holds its node. So the proof and the checks are made anew.
-            let liveness = self.shared.proofs.renewed(&self.aws, &self.selector.cluster, Instant::now()).await;
+            // A kept node is not stranded, and a kept volume holds its node. So the proof and the checks are made anew.
+            let liveness = self.shared.proofs.renewed(&self.aws, &self.sweep.cluster, Instant::now()).await;
             self.take_proof(liveness)?;
             return Ok((Vec::new(), None));
         }
         // The plan rests on the proof where that shows nodes or a namesake.
-        let rests_on_the_proof = had_orphans || self.has_orphans() || self.selector.known.namesake.is_some();
+        let rests_on_the_proof = had_stranded_nodes || self.has_stranded_nodes() || self.sweep.state.namesake.is_some();
         if rests_on_the_proof && !supported.is_empty() {
             self.replan();
-            (supported, why_not) = self.with_their_evidence(chosen);
+            (supported, why_not) = self.with_their_read_times(chosen);
         }
         let Some(proof) = self.proof.as_ref().filter(|_| self.is_open()) else { return Ok((Vec::new(), None)) };
         let mut changes = Vec::new();
-        for (step, evidence) in supported {
+        for (step, read_times) in supported {
             let label = step[0].label();
-            match Change::justified_by(step, &evidence, proof, Instant::now()) {
+            match Change::justified_by(step, &read_times, proof, Instant::now()) {
                 Ok(change) => changes.push(change),
                 Err(stale) => {
                     debug!(resource = label, "step not taken: {stale}");
@@ -146,11 +145,11 @@ impl Task<'_> {
     }
 
     /// The chosen steps that are still ready and have evidence. Also returns why any of them has none.
-    fn with_their_evidence(&self, chosen: &BTreeSet<ResourceKey>) -> (Vec<(Step, Evidence)>, Option<String>) {
+    fn with_their_read_times(&self, chosen: &BTreeSet<ResourceKey>) -> (Vec<(Step, ReadTimes)>, Option<String>) {
         let (mut supported, mut why_not) = (Vec::new(), None);
         for step in steps_of(self.plan.ready().filter(|item| chosen.contains(&item.key()))) {
-            match self.evidence_for(&step) {
-                Some(evidence) => supported.push((step, evidence)),
+            match self.read_times_of(&step) {
+                Some(read_times) => supported.push((step, read_times)),
                 None => why_not = Some("what it rests on kept changing while it was read".to_owned()),
             }
         }
@@ -158,22 +157,23 @@ impl Task<'_> {
     }
 
     /// A call rests on the evidence of all its items.
-    fn evidence_for(&self, step: &Step) -> Option<Evidence> {
-        let each: Option<Vec<Evidence>> = step.iter().map(|item| self.sweepers.of(item).evidence(item)).collect();
-        each?.into_iter().reduce(Evidence::and)
+    fn read_times_of(&self, step: &Step) -> Option<ReadTimes> {
+        let each: Option<Vec<ReadTimes>> = step.iter().map(|item| self.sweepers.of(item).read_times(item)).collect();
+        each?.into_iter().reduce(ReadTimes::and)
     }
 
     /// Proves again that the cluster has gone, unless the last proof will do for all these steps.
     ///
     /// It reads the journal's cancellations and keep lists meanwhile, since a short delivery has no time for one call after the other.
-    async fn renew_proof_and_read_objections(&mut self, steps: &[(Step, Evidence)]) -> Result<(), Interruption> {
-        let Some(evidence) = steps.iter().map(|(_, evidence)| *evidence).reduce(Evidence::and) else { return Ok(()) };
-        let since = oldest_usable_proof(&evidence, Instant::now());
+    async fn renew_proof_and_read_objections(&mut self, steps: &[(Step, ReadTimes)]) -> Result<(), Interruption> {
+        let Some(read_times) = steps.iter().map(|(_, read_times)| *read_times).reduce(ReadTimes::and) else {
+            return Ok(());
+        };
+        let since = oldest_usable_proof(&read_times, Instant::now());
         let is_too_old = self.proof.as_ref().is_none_or(|proof| proof.at < since);
-        let renewal = is_too_old.then(|| self.shared.proofs.renewed(&self.aws, &self.selector.cluster, since));
-        let objections = self.recorder.as_mut().map(Recorder::read_objections);
-        let (liveness, read) = join(OptionFuture::from(renewal), OptionFuture::from(objections)).await;
-        read.transpose().map_err(Interruption::JournalFailed)?;
+        let renewal = is_too_old.then(|| self.shared.proofs.renewed(&self.aws, &self.sweep.cluster, since));
+        let (liveness, read) = join(OptionFuture::from(renewal), self.recorder.read_objections()).await;
+        read.map_err(Interruption::JournalFailed)?;
         liveness.map_or(Ok(()), |liveness| self.take_proof(liveness))
     }
 
@@ -188,7 +188,7 @@ impl Task<'_> {
     async fn make_one(&self, change: Change) -> Attempt {
         change.items().iter().for_each(|item| self.tell(|| Event::Removing(item)));
         let aws = self.aws.for_change(&change);
-        let effect = self.sweepers.of(change.item()).remove(aws.clone(), &change).await;
+        let effect = self.sweepers.of(change.item()).remove(&self.sweep, &aws, &change).await;
         debug!(resource = change.item().label(), items = change.items().len(), "step {effect}");
         if matches!(effect, Effect::Removed) {
             change.items().iter().for_each(|item| self.tell(|| Event::Removed(item)));

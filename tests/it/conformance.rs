@@ -124,8 +124,7 @@ impl Trial {
 #[tokio::test(start_paused = true)]
 async fn what_was_not_asked_for_is_a_leftover_and_no_new_kind_is_among_the_resources() {
     let released = ["classic-load-balancer", "load-balancer", "target-group", "network-interface", "security-group"];
-    for trial in
-        Kind::all().filter(|kind| !kind.spec().family.is_always_swept() && *kind != Kind::Snapshot).map(Trial::new)
+    for trial in Kind::all().filter(|kind| !kind.family().is_always_swept() && *kind != Kind::Snapshot).map(Trial::new)
     {
         let report = trial.sweep(json!({ "alsoDelete": null })).await;
         assert!(trial.has(&trial.ours) && leftovers(&report).contains(&&*trial.ours.id), "{report:#}");

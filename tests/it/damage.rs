@@ -154,7 +154,7 @@ fn is_a_further_kinds(call: &str) -> bool {
         |kind: &Kind| kind.spec().reads.iter().chain(kind.spec().changes).any(|own| own.action == iam_action(call));
     let is_the_proofs = call == "ec2:DescribeInstances";
     !is_the_proofs
-        && Kind::all().find(|kind| kind.spec().family.is_always_swept() && needs_it(kind)).is_none()
+        && Kind::all().find(|kind| kind.family().is_always_swept() && needs_it(kind)).is_none()
         && Kind::all().any(|kind| needs_it(&kind))
 }
 

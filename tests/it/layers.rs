@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 #[rustfmt::skip]
-const LAYERS: [&str; 18] = [
-    "model", "time", "diagnostics", "request", "tfstate", "plan", "orphan_list", "settings", "aws", "journal", "share",
-    "kinds", "sweep", "audit", "settle", "function", "sandbox", "cli",
+const LAYERS: [&str; 17] = [
+    "text", "model", "time", "diagnostics", "plan", "formats", "settings", "aws", "journal", "share", "kinds", "sweep",
+    "audit", "settle", "function", "sandbox", "cli",
 ];
 
 fn files_in(path: &Path) -> Vec<PathBuf> {
     match path.read_dir() {
         Ok(entries) => entries.flat_map(|entry| files_in(&entry.unwrap().path())).collect(),
+        Err(_) if path.is_file() => vec![path.into()],
         Err(_) => vec![path.with_extension("rs")],
     }
 }
@@ -21,7 +22,7 @@ fn no_module_imports_a_later_one() {
     for entry in source.read_dir().unwrap() {
         let name = entry.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned();
         assert!(
-            layers.contains(&name.as_str()) || ["bin", "lib", "main"].contains(&name.as_str()),
+            layers.contains(&name.as_str()) || ["bin", "lib", "registry"].contains(&name.as_str()),
             "{name} is not among the layers"
         );
     }
@@ -35,4 +36,13 @@ fn no_module_imports_a_later_one() {
             }
         }
     }
+}
+
+#[test]
+fn only_the_commands_entry_point_and_the_demo_know_of_the_sandbox() {
+    let cli = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/cli");
+    let mut knowing = files_in(&cli);
+    knowing.retain(|file| std::fs::read_to_string(file).unwrap().contains("crate::sandbox"));
+    knowing.sort();
+    assert_eq!(knowing, ["demo.rs", "mod.rs", "simulated.rs"].map(|name| cli.join(name)));
 }

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{Cleaner, Cluster, Next, may_pass};
 use crate::cli::targets::Target;
 use crate::journal::Origin;
-use crate::journal::entry::{Asking, DeliveryEnd, Fact, RULES, Sweep, Via};
+use crate::journal::entry::{Asking, DeliveryEnd, Fact, RULES, SweepRef, Via};
 use crate::model::report::{Report, Status};
 use crate::plan::Conclusion;
 
@@ -14,8 +14,8 @@ pub fn new_sweep_id() -> String {
 }
 
 impl Cleaner<'_> {
-    fn sweep_entry(&self, cluster: &Cluster) -> Sweep {
-        Sweep { id: cluster.sweep_id.clone(), requested_by: Some(self.session.identity.arn.clone()) }
+    fn sweep_entry(&self, cluster: &Cluster) -> SweepRef {
+        SweepRef { id: cluster.sweep_id.clone(), requested_by: Some(self.session.identity.arn.clone()) }
     }
 
     /// A command that is killed records no end, so its sweeps count as open until its timeout.
@@ -24,7 +24,7 @@ impl Cleaner<'_> {
     }
 
     pub(super) fn origin(&self, cluster: &Cluster) -> Origin {
-        let Target { selector, requested_at, .. } = &cluster.target;
+        let Target { spec, requested_at, .. } = &cluster.target;
         let asking = Asking {
             via: Via::Command,
             message_id: None,
@@ -32,10 +32,10 @@ impl Cleaner<'_> {
             reference: None,
             requested_at: *requested_at,
             asked_at: self.started_at,
-            vpc_id: selector.vpc.clone(),
-            scope: selector.scope,
+            vpc_id: spec.vpc.clone(),
+            scope: spec.scope,
             dry_run: false,
-            keeps: selector.keep.ids().count(),
+            keeps: spec.keep.ids().count(),
             rules: RULES,
             open_until: self.open_until(),
         };
@@ -73,9 +73,8 @@ impl Cleaner<'_> {
     }
 
     async fn record(&self, cluster: &Cluster, end: DeliveryEnd) {
-        let Some(journal) = &self.session.local_journal else { return };
-        let place = cluster.target.location.of(&cluster.target.selector.cluster);
+        let place = cluster.target.location.of(&cluster.target.spec.cluster);
         // The local journal warns of its own failures.
-        _ = journal.record(&place, vec![self.sweep_entry(cluster)], Fact::Delivery(end)).await;
+        _ = self.session.local_journal.record(&place, vec![self.sweep_entry(cluster)], Fact::Delivery(end)).await;
     }
 }

@@ -18,10 +18,10 @@ use super::session::Session;
 use super::targets::{Target, Targets};
 use super::{plan, sweeping};
 use crate::model::report::{Outcome, Report, Resource, Status};
-use crate::model::text::{counted, printable};
 use crate::model::{Location, Severity};
-use crate::plan::{Approval, ClusterSelector, Conclusion, Ending, Item, ItemState, Plan};
+use crate::plan::{Approval, Conclusion, Ending, Item, ItemState, Plan, Retry, SweepState};
 use crate::sweep::{Event, SweepRequest};
+use crate::text::{counted, printable};
 use crate::time::Deadline;
 
 /// Between sweeps of a cluster that is still going, or after a fault.
@@ -109,9 +109,9 @@ pub async fn run(session: &Session<'_>, targets: Targets, args: &Clean) -> Resul
 
 /// Whether another sweep may get further.
 fn may_pass(conclusion: &Conclusion) -> bool {
-    let ending = conclusion.finding.ending;
-    // Only a person can stop Karpenter's orphans.
-    Status::of(ending) == Status::Waiting || (ending == Ending::Held && !conclusion.plan.has_orphans_that_stay())
+    // Only a person can stop Karpenter's stranded nodes, and that person is waiting for us.
+    let needs_a_person = conclusion.retry() == Retry::Briefly && conclusion.plan.leaves_stranded_nodes();
+    conclusion.retry() != Retry::Never && !needs_a_person
 }
 
 impl Cleaner<'_> {
@@ -157,7 +157,8 @@ impl Cleaner<'_> {
 
     fn request(&self, cluster: &Cluster) -> SweepRequest {
         SweepRequest {
-            selector: ClusterSelector { approval: Some(cluster.approval.clone()), ..cluster.target.selector.clone() },
+            spec: cluster.target.spec.clone(),
+            state: SweepState { approval: Some(cluster.approval.clone()), ..cluster.target.state.clone() },
             dry_run: false,
             requested_at: cluster.target.requested_at,
             earlier: cluster.conclusion.as_ref().map_or_else(Plan::default, |conclusion| conclusion.plan.clone()),
@@ -207,7 +208,7 @@ impl Cleaner<'_> {
         }
         let word = match &changed[..] {
             [] => return Ok(0),
-            [only] => &*only.selector.cluster,
+            [only] => &*only.spec.cluster,
             _ => "yes",
         };
         let places = Location::in_words(changed.iter().map(|target| &target.location));
@@ -232,20 +233,20 @@ impl Cleaner<'_> {
         }
         self.record_waits(&conclusions).await;
         for (cluster, conclusion) in self.clusters.iter_mut().filter(|c| c.next == Next::Sweep).zip(conclusions) {
-            cluster.next = match Status::of(conclusion.finding.ending) {
-                Status::Waiting if conclusion.plan.is_stuck(Severity::Unconfirmed) => Next::Ask,
-                Status::Waiting => Next::Sweep,
-                _ if may_pass(&conclusion) => Next::AwaitHold,
-                _ => Next::Stop,
+            cluster.next = match conclusion.retry() {
+                _ if !may_pass(&conclusion) => Next::Stop,
+                Retry::UntilTheLimit if conclusion.plan.is_stuck(Severity::Unconfirmed) => Next::Ask,
+                Retry::UntilTheLimit => Next::Sweep,
+                Retry::Briefly | Retry::Never => Next::AwaitHold,
             };
-            cluster.target.selector.known.on_eks.clone_from(&conclusion.on_eks);
+            cluster.target.state.on_eks.clone_from(&conclusion.on_eks);
             cluster.conclusion = Some(conclusion);
         }
     }
 
     fn announce(&self, cluster: &Cluster, event: Event) {
         let text = match event {
-            Event::Removed(Item { id, rule: Some(rule), .. }) => format!("revoked {id}: {}", render::rule(rule)),
+            Event::Removed(Item { rule: Some(rule), .. }) => format!("revoked {}: {}", rule.id, render::rule(rule)),
             Event::Removed(item) => format!("deleted {}", item.label()),
             Event::Waiting(why) if cluster.last_wait.replace(why.into()) == why => return,
             Event::Waiting(why) => format!("waiting: {why}"),

@@ -7,7 +7,7 @@ use super::check::Diagnosis;
 use super::policy::{PolicyDocument, principals};
 use crate::aws::eventbridge::EventBus;
 use crate::model::AccountId;
-use crate::model::text::few;
+use crate::text::few;
 
 const ORGANIZATION_CONDITION: &str = "aws:PrincipalOrgID";
 

@@ -3,8 +3,8 @@
 use crate::aws::cloudformation::StackDescription;
 use crate::cli::render::shell_word;
 use crate::cli::session::Session;
-use crate::model::extras::AlsoDelete;
 use crate::model::names::list;
+use crate::model::optional::AlsoDelete;
 use crate::model::{Location, RegionName};
 use crate::settings::{self, OtherAccounts};
 

@@ -10,7 +10,7 @@ use crate::aws::iam::Role;
 use crate::aws::{autoscaling, cloudtrail, vpc};
 use crate::model::Kind;
 use crate::model::call::Call;
-use crate::model::text::few;
+use crate::text::few;
 
 /// The name of the inline policy in `member-role.yaml`.
 pub const POLICY_NAME: &str = "sweep";

@@ -17,18 +17,13 @@ mod work;
 
 use super::args::Doctor;
 use super::exit::{Exit, Failure};
-use super::journal::fill_the_simulated_table;
 use super::session::{READING_TIME, Session};
-use crate::sandbox::Stack;
 use check::Verdict;
 use deployed::Deployed;
 use observe::Observer;
 
 pub async fn run(mut session: Session<'_>, args: &Doctor) -> Result<Exit, Failure> {
     session.use_role(args.role_name.as_deref(), [])?;
-    if let Some(sandbox) = &session.sandbox {
-        fill_the_simulated_table(&Stack::new(sandbox)).await;
-    }
     let deadline = session.deadline(READING_TIME);
     let fail = |why: String| Failure::new(why).hint("name the deployed stack with --stack, and give its --region");
     let description = session.aws(&deadline).describe_stack(&args.stack).await;

@@ -15,9 +15,9 @@ use crate::cli::session::Session;
 use crate::journal::open::{LONGEST_SILENCE, open_sweeps};
 use crate::journal::{Journal, Search, Table};
 use crate::model::ids::Arn;
-use crate::model::text::counted;
 use crate::model::{AccountId, Location, Obstacle, RegionName};
 use crate::settings::{DEFAULT_JOURNAL_DAYS, OtherAccounts};
+use crate::text::counted;
 use crate::time::Deadline;
 
 const CONCURRENT_ACCOUNTS: usize = 16;

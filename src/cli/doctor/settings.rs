@@ -40,7 +40,7 @@ fn mode(stack: &Deployed) -> Diagnosis {
         );
     }
     match stack.also_delete() {
-        kinds if kinds.is_empty() => Diagnosis::ok("delete, with no further kinds"),
+        kinds if kinds.is_empty() => Diagnosis::ok("delete, with no optional kinds"),
         kinds => Diagnosis::ok(format!("delete, and on request also {kinds}")),
     }
 }

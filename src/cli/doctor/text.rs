@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::check::{Check, Verdict};
 use crate::cli::layout;
 use crate::cli::render::{GREEN, RED, YELLOW, paint};
-use crate::model::text::{counted, few, printable};
+use crate::text::{counted, few, printable};
 
 const VERDICT_WIDTH: usize = 11;
 const CHECK_WIDTH: usize = 14;

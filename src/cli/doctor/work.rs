@@ -10,7 +10,7 @@ use crate::audit::records::Audit;
 use crate::cli::render;
 use crate::journal::open::OpenSweep;
 use crate::model::report::Status;
-use crate::model::text::{counted, few};
+use crate::text::{counted, few};
 
 /// The threshold of `OpenSweepAlarm`.
 const TOO_LONG_OPEN: SignedDuration = SignedDuration::from_hours(6);

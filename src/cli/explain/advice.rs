@@ -2,28 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
 use serde::Serialize;
 
-use super::holders::{self, Node, Owner};
-use super::read::Contents;
+use super::forecast::{Cluster, Forecast, Forecasts, also_deleting};
+use super::holders::{Node, Owner};
 use super::{Subject, SubjectKind};
-use crate::audit;
 use crate::cli::render::shell_word;
 use crate::cli::session::Session;
+use crate::kinds::guardduty::assess::is_guarddutys;
+use crate::model::Kind;
 use crate::model::cluster::Instance;
-use crate::model::extras::{AlsoDelete, Extras};
-use crate::model::kind::Reach;
 use crate::model::names::ClusterRef;
-use crate::model::text::counted;
-use crate::model::{ClusterName, Kind, Obstacles};
-use crate::plan::liveness::{Life, Liveness, how_to_end, why_it_may_be_asleep};
-use crate::plan::{self, ClusterSelector, Item, ItemState, KeepTags, Known, Plan};
-use crate::request::Scope;
-use crate::share::Batch;
-
-/// Stands for the cluster in a sweep that is only for GuardDuty's parts.
-const ANY_CLUSTER: &str = "deleted-cluster";
+use crate::plan::liveness::{Life, how_to_end, why_it_may_be_asleep};
+use crate::plan::{Item, ItemState, Sweep, SweepSpec};
+use crate::text::counted;
 
 /// One owner's resources.
 #[derive(Serialize)]
@@ -49,46 +41,7 @@ pub struct Entry<'a> {
     pub node: &'a Node,
 }
 
-/// A cluster that a tag in the tree names.
-pub struct Cluster {
-    selector: ClusterSelector,
-    liveness: Liveness,
-    /// What a sweep in scope `owned` would do.
-    plan: Plan,
-}
-
-pub async fn look_up_clusters(
-    batch: &Batch,
-    tree: &Node,
-    contents: &Contents,
-    keep_tags: &KeepTags,
-) -> BTreeMap<ClusterName, Cluster> {
-    let mut selectors = BTreeMap::new();
-    for node in tree.obstacles() {
-        if let Owner::Cluster(name) | Owner::SharedWith(name) = &node.owner {
-            let (cluster, vpc, keep_tags) = (name.clone(), contents.vpc.clone(), keep_tags.clone());
-            let known = Known::at(batch.clock.now());
-            selectors.insert(
-                name,
-                ClusterSelector { cluster, vpc, keep_tags, known, scope: Scope::Owned, ..ClusterSelector::default() },
-            );
-        }
-    }
-    let mut selectors = selectors.into_values().collect_vec();
-    let liveness = audit::liveness_of(batch, &mut selectors).await;
-    let mut clusters = BTreeMap::new();
-    for (selector, liveness) in selectors.into_iter().zip(liveness) {
-        let plan = plan::plan(&selector, &[&contents.inventory], &Obstacles::new(), &Plan::default());
-        clusters.insert(selector.cluster.clone(), Cluster { selector, liveness: liveness.value, plan });
-    }
-    clusters
-}
-
 impl Cluster {
-    fn life(&self) -> Life<'_> {
-        self.liveness.life(&self.selector, Reach::Vpc)
-    }
-
     fn state(&self) -> String {
         match self.life() {
             Life::InEks(eks) if eks.is_deleting() => "EKS is still deleting".into(),
@@ -105,11 +58,11 @@ impl Cluster {
     }
 
     fn why_a_sweep_leaves(&self, node: &Node) -> Option<String> {
-        let key = node.plan_key.as_ref()?;
-        match self.plan.get(key).map(|item| &item.state) {
+        let (key, plan) = (node.plan_key.as_ref()?, &self.in_scope_owned.plan);
+        match plan.get(key).map(|item| &item.state) {
             Some(ItemState::Kept(why)) => Some(format!("a sweep keeps it: {why}")),
             Some(_) => None,
-            None => self.plan.leftovers().find(|leftover| *leftover.id == *key.id).map(|leftover| leftover.why.clone()),
+            None => plan.leftovers().find(|leftover| *leftover.id == *key.id).map(|leftover| leftover.why.clone()),
         }
     }
 }
@@ -135,9 +88,9 @@ impl Advice {
 }
 
 fn about_shared(cluster: &Cluster, nodes: &[&Node]) -> Advice {
-    let is_revoked = |node: &&Node| {
-        cluster.plan.get(&Kind::SecurityGroupRule.key(&node.id.as_str().into())).is_some_and(Item::is_pending)
-    };
+    let plan = &cluster.in_scope_owned.plan;
+    let is_revoked =
+        |node: &&Node| plan.get(&Kind::SecurityGroupRule.key(&node.id.as_str().into())).is_some_and(Item::is_pending);
     match cluster.life() {
         Life::Gone if nodes.iter().any(is_revoked) => {
             Advice::only("A sweep revokes each rule that names a group which it deletes, and leaves the rest.")
@@ -150,9 +103,8 @@ fn about_shared(cluster: &Cluster, nodes: &[&Node]) -> Advice {
 pub struct Adviser<'a> {
     pub session: &'a Session<'a>,
     pub subject: &'a Subject,
-    pub contents: &'a Contents,
-    pub clusters: &'a BTreeMap<ClusterName, Cluster>,
-    pub keep_tags: &'a KeepTags,
+    pub vpc: Option<&'a str>,
+    pub forecasts: &'a Forecasts,
 }
 
 impl Adviser<'_> {
@@ -172,7 +124,7 @@ impl Adviser<'_> {
         let to_explain = match self.subject.kind {
             _ if !sections.is_empty() => self.subject.id.as_str(),
             // The VPC is the next thing to be deleted, and may be stuck too.
-            SubjectKind::Subnet | SubjectKind::InternetGateway => self.contents.vpc.as_deref()?,
+            SubjectKind::Subnet | SubjectKind::InternetGateway => self.vpc?,
             SubjectKind::Vpc | SubjectKind::SecurityGroup | SubjectKind::NetworkInterface => return None,
         };
         let options = self.session.own_options(&self.session.region);
@@ -182,17 +134,20 @@ impl Adviser<'_> {
     fn section<'t>(&self, owner: &Owner, nodes: &[&'t Node]) -> Section<'t> {
         let (title, cluster, advice) = match owner {
             Owner::Cluster(name) => {
-                let cluster = &self.clusters[name];
+                let cluster = &self.forecasts.clusters[name];
                 (format!("Cluster {name}"), Some(cluster), self.about_cluster(cluster, nodes))
             }
             Owner::SharedWith(name) => {
-                let cluster = &self.clusters[name];
+                let cluster = &self.forecasts.clusters[name];
                 (format!("Shared with cluster {name}"), Some(cluster), about_shared(cluster, nodes))
             }
             Owner::Stack(name) => {
                 (format!("CloudFormation stack {name}"), None, Advice::only("Delete or update that stack."))
             }
-            Owner::GuardDuty => ("GuardDuty".into(), None, self.about_guardduty()),
+            Owner::GuardDuty => {
+                let forecast = self.forecasts.of_guardduty.as_ref().expect("the tree has something of GuardDuty's");
+                ("GuardDuty".into(), None, self.about_guardduty(forecast))
+            }
             Owner::LoadBalancing => {
                 let advice = "Wait. AWS usually releases these within minutes of their load balancer's deletion.";
                 ("Elastic Load Balancing".into(), None, Advice::only(advice))
@@ -218,7 +173,7 @@ impl Adviser<'_> {
     }
 
     fn about_cluster(&self, cluster: &Cluster, its_holders: &[&Node]) -> Advice {
-        if let Some(refusal) = self.session.policy.objection_to_name(&cluster.selector.cluster) {
+        if let Some(refusal) = self.session.policy.objection_to_name(&cluster.sweep.cluster) {
             return Advice::only(format!("Leave these alone: {}.", refusal.reason));
         }
         match cluster.life() {
@@ -237,11 +192,11 @@ impl Adviser<'_> {
 
     fn about_karpenter(&self, cluster: &Cluster, nodes: &[&Instance]) -> Advice {
         for node in nodes {
-            if let Some(why) = cluster.selector.reason_to_keep(&node.tags, &[&node.id]) {
+            if let Some(why) = cluster.sweep.reason_to_keep(&node.tags, &[&node.id]) {
                 return Advice::only(format!("Ask whoever wants {} kept: {why}.", node.id));
             }
         }
-        if cluster.liveness.orphans(&cluster.selector).is_none() {
+        if cluster.liveness.stranded_nodes(&cluster.sweep).is_none() {
             return Advice::only(
                 "No sweep would terminate these, since nothing shows that they have outlived a cluster on EKS. Its \
                  control plane may be running elsewhere.",
@@ -249,61 +204,35 @@ impl Adviser<'_> {
         }
         let text = "Karpenter went with the cluster, so nothing will ever stop its nodes. Their pods may still be \
                     serving. The plan shows whether a sweep can terminate them, and what would go with them.";
-        Advice::run(text, self.plan_command(&cluster.selector, Scope::Controllers, &[Kind::Instance]))
+        Advice::run(text, self.plan_command(&also_deleting(Kind::Instance, &cluster.sweep)))
     }
 
-    fn plan_command(&self, selector: &ClusterSelector, scope: Scope, further_kinds: &[Kind]) -> String {
-        let extras = Extras { also_delete: AlsoDelete::for_kinds(further_kinds), ..Extras::default() };
-        self.session.plan_command(&ClusterSelector { scope, extras, ..selector.clone() }, &self.session.region)
+    fn plan_command(&self, spec: &SweepSpec) -> String {
+        self.session.plan_command(spec, &self.session.region)
     }
 
-    fn about_sweeping(&self, Cluster { selector, plan, .. }: &Cluster, its_holders: &[&Node]) -> Advice {
-        let keys = its_holders.iter().filter_map(|node| node.plan_key.as_ref()).collect_vec();
-        let removes_any = |plan: &Plan| keys.iter().any(|key| plan.get(key).is_some_and(Item::is_pending));
-        if !removes_any(plan) || !ClusterRef::can_name(&selector.cluster) {
-            return Advice::only("No sweep would remove these. If they are not needed, delete them yourself.");
-        }
-        // The narrower scope is the safer, but it is the answer only if it removes something that is in the way.
-        let narrow = ClusterSelector { scope: Scope::Controllers, ..selector.clone() };
-        let narrow = plan::plan(&narrow, &[&self.contents.inventory], &Obstacles::new(), &Plan::default());
-        let (text, scope) = if removes_any(&narrow) {
+    fn about_sweeping(&self, cluster: &Cluster, its_holders: &[&Node]) -> Advice {
+        if !cluster.in_scope_owned.removes_any_of(its_holders) || !ClusterRef::can_name(&cluster.sweep.cluster) {
+            Advice::only("No sweep would remove these. If they are not needed, delete them yourself.")
+        } else if cluster.by_default.removes_any_of(its_holders) {
             let text = "A sweep removes what its controllers made. Read the plan, and then run cluster-sweeper clean \
                         with the same options.";
-            (text, Scope::Controllers)
+            Advice::run(text, self.plan_command(&cluster.by_default.spec))
         } else {
             let text = "No controller made these, so they may be Terraform's, or those of a cluster that is still \
                         being built. If they are neither, --scope owned takes those that its plan shows.";
-            (text, Scope::Owned)
-        };
-        Advice::run(text, self.plan_command(selector, scope, &[]))
+            Advice::run(text, self.plan_command(&cluster.in_scope_owned.spec))
+        }
     }
 
-    fn about_guardduty(&self) -> Advice {
-        let Contents { vpc, endpoints, nat_gateways, instances, interfaces, inventory } = self.contents;
-        let mut all_tags =
-            endpoints.iter().map(|endpoint| &endpoint.tags).chain(inventory.groups.values().map(|group| &group.tags));
-        let keeper =
-            ClusterSelector { vpc: vpc.clone(), keep_tags: self.keep_tags.clone(), ..ClusterSelector::default() };
-        if let Some(why) =
-            all_tags.find_map(|tags| keeper.reason_to_keep(tags, &[]).filter(|_| holders::is_guarddutys(tags)))
-        {
+    fn about_guardduty(&self, Forecast { spec, plan }: &Forecast) -> Advice {
+        let parts = || plan.items().filter(|item| is_guarddutys(&item.tags));
+        let sweep = Sweep::from(spec.clone());
+        if let Some(why) = parts().find_map(|part| sweep.reason_to_keep(&part.tags, &[])) {
             return Advice::only(format!("Ask whoever wants GuardDuty's endpoint or group kept: {why}."));
         }
-        let of_fixtures = endpoints.iter().chain(nat_gateways).flat_map(|fixture| &fixture.interfaces).collect_vec();
-        let is_otherwise_empty = instances.is_empty() && interfaces.iter().all(|i| of_fixtures.contains(&&i.id));
         let text = "GuardDuty made these to monitor the whole VPC, and does not remove them with a cluster. Once nothing \
                     else runs there, a sweep with --also-delete guardduty removes them.";
-        if !is_otherwise_empty {
-            return Advice::only(text);
-        }
-        // GuardDuty's parts belong to the VPC, so the name of any cluster that has gone will do.
-        let gone = self.clusters.iter().find(|(name, cluster)| {
-            matches!(cluster.life(), Life::Gone) && self.session.policy.objection_to_name(name).is_none()
-        });
-        let cluster = gone.map_or(ANY_CLUSTER.into(), |(name, _)| name.clone());
-        Advice::run(
-            text,
-            self.plan_command(&ClusterSelector { cluster, ..keeper }, Scope::Controllers, &[Kind::VpcEndpoint]),
-        )
+        if parts().any(Item::is_pending) { Advice::run(text, self.plan_command(spec)) } else { Advice::only(text) }
     }
 }

@@ -7,22 +7,21 @@ use super::read::Contents;
 use super::{Subject, SubjectKind};
 use crate::aws::vpc::Fixture;
 use crate::cli::render;
+use crate::kinds::guardduty::assess::is_guarddutys;
+use crate::kinds::network::assess::View;
+use crate::kinds::network::assess::ownership::{VPC_CNI_DESCRIPTION, judge_interface};
 use crate::kinds::network::inventory::{
     BALANCER_DESCRIPTION, CONTROL_PLANE_DESCRIPTION, ElbResource, NetworkInterface, SecurityGroup,
 };
-use crate::kinds::network::rule::View;
-use crate::kinds::network::rule::ownership::{VPC_CNI_DESCRIPTION, judge_interface};
 use crate::model::claims::{Claim, claims, clusters_named};
 use crate::model::cluster::Instance;
 use crate::model::{ClusterName, Kind, ResourceKey, Tags};
 use crate::plan::ownership::{Ownership, STACK_TAG};
-use crate::plan::{ClusterSelector, keep};
+use crate::plan::{Sweep, SweepSpec, keep};
 
 pub const GROUP: &str = "security group";
 pub const RULE: &str = "rule";
 const INTERFACE: &str = "network interface";
-
-const GUARDDUTY_TAG: &str = "GuardDutyManaged";
 
 /// Whose a resource is. The order is that of the output.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,8 +73,13 @@ impl Node {
     }
 }
 
-pub fn is_guarddutys(tags: &Tags) -> bool {
-    tags.get(GUARDDUTY_TAG).is_some_and(|value| value == "true")
+impl Owner {
+    pub fn cluster(&self) -> Option<&ClusterName> {
+        match self {
+            Self::Cluster(name) | Self::SharedWith(name) => Some(name),
+            _ => None,
+        }
+    }
 }
 
 fn stack_name(tags: &Tags) -> Option<&str> {
@@ -209,11 +213,11 @@ impl Builder<'_> {
         let groups = &self.contents.inventory.groups;
         let candidates =
             interface.groups.iter().filter_map(|id| groups.get(id)).flat_map(|group| clusters_named(&group.tags));
-        let mut selectors =
-            candidates.map(|cluster| ClusterSelector { cluster: cluster.into(), ..ClusterSelector::default() });
-        selectors
-            .find(|selector| judge_interface(selector, interface, groups) != Ownership::NotOurs)
-            .map(|selector| selector.cluster)
+        let mut sweeps =
+            candidates.map(|cluster| Sweep::from(SweepSpec { cluster: cluster.into(), ..SweepSpec::default() }));
+        sweeps
+            .find(|sweep| judge_interface(sweep, interface, groups) != Ownership::NotOurs)
+            .map(|sweep| sweep.cluster.clone())
     }
 
     fn service_behind(&self, interface: &NetworkInterface) -> String {

@@ -1,6 +1,7 @@
 //! `explain`: what keeps a resource from being deleted, whose that is, and what to do next.
 
 mod advice;
+mod forecast;
 mod holders;
 mod read;
 
@@ -11,8 +12,9 @@ use super::exit::{Exit, Failure};
 use super::session::{READING_TIME, Session};
 use super::{layout, render};
 use crate::model::names::is_ec2_id;
-use crate::model::text::{counted, printable};
+use crate::plan::SweepSpec;
 use crate::settings;
+use crate::text::{counted, printable};
 use advice::Section;
 use holders::Node;
 
@@ -72,12 +74,9 @@ pub async fn run(mut session: Session<'_>, subject: &Subject, stack: &StackFlag)
     let batch = session.batch(&session.region, &session.deadline(READING_TIME));
     let contents = session.with_progress("Reading the VPC", read::contents(session, &batch, subject)).await?;
     let tree = holders::tree(subject, &contents).ok_or_else(|| read::absent(session, subject))?;
-    let clusters = advice::look_up_clusters(&batch, &tree, &contents, &keep_tags);
-    let clusters = session.with_progress("Looking for the clusters", clusters).await;
-    if session.is_interrupted() {
-        return Err(Failure::interrupted());
-    }
-    let adviser = advice::Adviser { session, subject, contents: &contents, clusters: &clusters, keep_tags: &keep_tags };
+    let any_cluster = SweepSpec { vpc: contents.vpc.clone(), keep_tags, ..SweepSpec::default() };
+    let forecasts = forecast::for_tree(session, &batch, &tree, &any_cluster).await?;
+    let adviser = advice::Adviser { session, subject, vpc: contents.vpc.as_deref(), forecasts: &forecasts };
     let owners = adviser.sections(&tree);
     let explanation = Explanation { tree: &tree, next: adviser.next_command(&owners), owners };
     session.show(&explanation, || text(&explanation, subject, contents.vpc.as_deref()));

@@ -5,9 +5,9 @@ use jiff::SignedDuration;
 
 use crate::cli::since::Since;
 use crate::model::names::{self, ClusterRef};
-use crate::model::text::quoted;
 use crate::model::{AccountId, RegionName, ResourceId};
 use crate::settings::{DEFAULT_STACK_NAME, JOURNAL_DAYS};
+use crate::text::quoted;
 
 /// No table keeps an entry for longer.
 pub const LONGEST_RETENTION: SignedDuration = SignedDuration::from_hours(24 * *JOURNAL_DAYS.end() as i64);

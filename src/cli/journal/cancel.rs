@@ -12,8 +12,8 @@ use crate::journal::Search;
 use crate::journal::entry::Fact;
 use crate::journal::open::{LONGEST_SILENCE, OpenSweep, open_sweeps};
 use crate::model::cluster::Place;
-use crate::model::text::{counted, few};
 use crate::plan::Finding;
+use crate::text::{counted, few};
 
 pub async fn run(opener: &Opener<'_>, args: &Cancel) -> Result<Exit, Failure> {
     let filter = Filter::new(Some(&args.cluster), &args.source)?;
@@ -51,7 +51,7 @@ pub async fn run(opener: &Opener<'_>, args: &Cancel) -> Result<Exit, Failure> {
 
 /// Cancels the sweeps that the command `clean` has open here, which the table knows nothing of, and returns them.
 async fn cancel_on_this_machine(session: &Session<'_>, place: &Place) -> Vec<OpenSweep> {
-    let Some(journal) = &session.local_journal else { return Vec::new() };
+    let journal = &session.local_journal;
     let now = journal.clock.now();
     // The local journal warns of its own failures.
     let found = journal.read(Search::Cluster { place, since: now - LONGEST_SILENCE }).await.unwrap_or_default();

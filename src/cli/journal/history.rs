@@ -12,8 +12,8 @@ use crate::journal::Search;
 use crate::journal::entry::{Asking, Entry, Fact, Via};
 use crate::journal::history::{Event, What, events};
 use crate::model::Kind;
-use crate::model::portrait::{Fate, Portrait};
-use crate::model::text::printable;
+use crate::model::recorded::{ChangeOutcome, RecordedResource};
+use crate::text::printable;
 
 /// How far back the history of all clusters goes by default. Each month of it is a query of its own.
 const DEFAULT_SPAN: SignedDuration = SignedDuration::from_hours(30 * 24);
@@ -151,7 +151,7 @@ fn describe_request(asking: &Asking) -> String {
     format!("{how}{reference}{sender}{}", if asking.dry_run { ", as a dry run" } else { "" })
 }
 
-fn describe_change(resource: &Portrait, outcome: Fate) -> String {
+fn describe_change(resource: &RecordedResource, outcome: ChangeOutcome) -> String {
     let (verb, done) = if resource.rule.is_some() { ("revoke", "revoked") } else { ("delete", "deleted") };
     let what = match (&resource.rule, Kind::named(&resource.kind)) {
         (Some(rule), _) => format!("{}: {}", resource.id, render::rule(rule)),
@@ -161,11 +161,13 @@ fn describe_change(resource: &Portrait, outcome: Fate) -> String {
     let what =
         resource.features.snapshot.as_ref().map_or(what.clone(), |snapshot| format!("{what}, saved in {snapshot}"));
     match outcome {
-        Fate::Removed => format!("{done} {what}"),
-        Fate::StillListed => format!("{done} {what}, which AWS still listed"),
-        Fate::PresumedRemoved => format!("set out to {verb} {what}; no answer is recorded, and it has gone since"),
-        Fate::Gone => format!("set out to {verb} {what}, but it had gone"),
-        Fate::NotRemoved => format!("set out to {verb} {what}, but it stayed"),
-        Fate::Unknown => format!("set out to {verb} {what}; no answer is recorded"),
+        ChangeOutcome::Removed => format!("{done} {what}"),
+        ChangeOutcome::StillListed => format!("{done} {what}, which AWS still listed"),
+        ChangeOutcome::PresumedRemoved => {
+            format!("set out to {verb} {what}; no answer is recorded, and it has gone since")
+        }
+        ChangeOutcome::Gone => format!("set out to {verb} {what}, but it had gone"),
+        ChangeOutcome::NotRemoved => format!("set out to {verb} {what}, but it stayed"),
+        ChangeOutcome::Unknown => format!("set out to {verb} {what}; no answer is recorded"),
     }
 }

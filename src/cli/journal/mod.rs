@@ -9,22 +9,18 @@ pub mod progress;
 pub mod restore;
 pub mod status;
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 
 use super::exit::Failure;
 use super::session::{Opener, READING_TIME, Session};
-use super::{layout, local_journal, render};
+use super::{layout, render};
 use crate::journal::entry::Entry;
 use crate::journal::{Journal, Search};
 use crate::model::call::Cause;
 use crate::model::cluster::Place;
-use crate::model::text::{counted, few, printable};
 use crate::plan::Finding;
-use crate::sandbox::Stack;
 use crate::settings::DEFAULT_STACK_NAME;
-use crate::time::Clock;
+use crate::text::{counted, few, printable};
 use args::Source;
 use filter::Filter;
 
@@ -44,7 +40,7 @@ impl<'a> Access<'a> {
     /// Like `open`, but where no stack is deployed it takes the local file, as `clean` may be all that has been used.
     async fn open_for_reading(opener: &'a Opener<'a>, source: &Source) -> Result<Self, Failure> {
         let names_a_table = source.stack != DEFAULT_STACK_NAME || source.journal_table.is_some();
-        let has_a_file = local_journal::file(opener.sandbox.as_ref()).is_ok_and(|file| file.path.exists());
+        let has_a_file = opener.backend.local_journal().is_ok_and(|file| file.path.exists());
         if source.local || names_a_table || !has_a_file {
             return Self::open(opener, source).await;
         }
@@ -62,16 +58,12 @@ impl<'a> Access<'a> {
     }
 
     fn local(opener: &'a Opener<'a>) -> Result<Self, Failure> {
-        let file = local_journal::file(opener.sandbox.as_ref()).map_err(Failure::new)?;
+        let file = opener.backend.local_journal().map_err(Failure::new)?;
         opener.console.note(&printable(&format!("Journal {}", file.path.display())));
-        let clock = opener.sandbox.as_ref().map_or(Clock::System, |sandbox| sandbox.world().clock);
-        Ok(Self { opener, journal: Journal::new(file, clock, None), session: None })
+        Ok(Self { opener, journal: Journal::new(file, opener.backend.clock(), None), session: None })
     }
 
     async fn table(opener: &'a Opener<'a>, session: Session<'a>, source: &Source) -> Result<Self, Failure> {
-        if let Some(sandbox) = &session.sandbox {
-            fill_the_simulated_table(&Stack::new(sandbox)).await;
-        }
         let journal = journal_in(&session, &source.stack, source.journal_table.as_deref()).await;
         let journal = journal.map_err(|failure| {
             failure.hint("name the deployed stack with --stack, or pass --journal-table or --local")
@@ -123,16 +115,4 @@ impl<'a> Access<'a> {
 /// The journal in the table of that name, or else in the stack's.
 pub async fn journal_in<'a>(session: &Session<'a>, stack: &str, table: Option<&str>) -> Result<Journal<'a>, Failure> {
     Ok(Journal::new(session.journal_table(stack, table).await?, session.aws_clock, None))
-}
-
-/// One sweep ends and another is held, and three hours pass, so that there is something to look at.
-pub async fn fill_the_simulated_table(stack: &Stack) {
-    if stack.sandbox.world().is_unused() {
-        // The delays' jitter and the entries' ids would otherwise change the output from run to run.
-        fastrand::seed(1);
-        stack.send(r#"{"cluster": "shop-staging"}"#);
-        stack.send(r#"{"cluster": "payments-old"}"#);
-        stack.drain().await;
-        tokio::time::sleep(Duration::from_hours(3)).await;
-    }
 }

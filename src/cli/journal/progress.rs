@@ -12,8 +12,8 @@ use crate::journal::entry::Fact;
 use crate::journal::{Journal, Search};
 use crate::model::cluster::Place;
 use crate::model::report::Status;
-use crate::model::text::printable;
 use crate::plan::Ending;
+use crate::text::printable;
 
 const POLL_PAUSE: Duration = Duration::from_secs(5);
 /// AWS refuses the calls of a machine whose clock is further out than this.

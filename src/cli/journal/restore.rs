@@ -18,7 +18,7 @@ use crate::kinds::network::aws::GroupQuery;
 use crate::model::ResourceId;
 use crate::model::call::Cause;
 use crate::model::cluster::Place;
-use crate::model::portrait::Fate;
+use crate::model::recorded::ChangeOutcome;
 use crate::model::rule::Rule;
 use crate::time::Deadline;
 
@@ -31,12 +31,12 @@ struct Revocation {
     rule: Rule,
     place: Place,
     at: Timestamp,
-    outcome: Fate,
+    outcome: ChangeOutcome,
 }
 
 impl Revocation {
     fn may_have_happened(&self) -> bool {
-        self.outcome.is_removal() || self.outcome == Fate::Unknown
+        self.outcome.is_removal() || self.outcome == ChangeOutcome::Unknown
     }
 }
 
@@ -121,7 +121,9 @@ fn revocation_in(entries: &[Entry], id: &ResourceId) -> Option<Revocation> {
 fn text(Revocation { rule, place, at, outcome }: &Revocation) -> String {
     let tags = if rule.tags.is_empty() { String::new() } else { json!(rule.tags).to_string() };
     let doubt = match outcome {
-        Fate::Unknown | Fate::PresumedRemoved => "no answer is recorded, so someone else may have removed it",
+        ChangeOutcome::Unknown | ChangeOutcome::PresumedRemoved => {
+            "no answer is recorded, so someone else may have removed it"
+        }
         _ => "",
     };
     let fields = [

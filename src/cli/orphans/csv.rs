@@ -5,9 +5,9 @@ use itertools::Itertools;
 use super::view::View;
 use crate::audit::findings::{BRIEF_REASON_BYTES, Gap};
 use crate::cli::csv;
+use crate::formats::orphan_list::key;
 use crate::model::orphan::Orphan;
-use crate::model::text::clip;
-use crate::orphan_list::key;
+use crate::text::clip;
 
 #[derive(Default)]
 struct Row {

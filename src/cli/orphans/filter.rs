@@ -5,8 +5,8 @@ use jiff::Timestamp;
 use super::args::Orphans;
 use crate::cli::exit::Failure;
 use crate::model::orphan::Orphan;
-use crate::model::text::counted;
 use crate::plan::NamePatterns;
+use crate::text::counted;
 
 pub struct Filter {
     /// `None` lets every name through.

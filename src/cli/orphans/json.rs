@@ -8,8 +8,8 @@ use serde_json::{Map, Value, json};
 use super::view::View;
 use crate::audit::findings::{HIBERNATION_WARNING, UnreadAccount, UnreadKind, UnreadRegion};
 use crate::cli::render;
-use crate::model::extras::AlsoDelete;
-use crate::model::orphan::{Orphan, Remnant};
+use crate::model::optional::AlsoDelete;
+use crate::model::orphan::{Orphan, OrphansResource};
 use crate::model::report::Leftover;
 use crate::model::{Kind, prices};
 
@@ -37,7 +37,7 @@ struct Entry<'a> {
     region: &'a str,
     /// Empty for a cluster that left nothing in any VPC.
     vpc_id: &'a str,
-    /// How many it has of each kind, under that kind's `orphans_field`.
+    /// How many it has of the kinds that every sweep removes.
     #[serde(flatten)]
     counts: Map<String, Value>,
     resources: Vec<Resource<'a>>,
@@ -81,7 +81,7 @@ pub fn of(view: &View) -> String {
 }
 
 fn entry<'a>(view: &View, orphan: &'a Orphan) -> Entry<'a> {
-    let leaks = orphan.resources.iter().filter(|remnant| remnant.detail.is_none()).collect_vec();
+    let leaks = orphan.resources.iter().filter(|resource| resource.detail.is_none()).collect_vec();
     let tag = |key: &&str| (key.to_string(), json!(orphan.values_of(key)));
     Entry {
         cluster: &orphan.cluster,
@@ -103,29 +103,35 @@ fn entry<'a>(view: &View, orphan: &'a Orphan) -> Entry<'a> {
     }
 }
 
-fn counts(leaks: &[&Remnant]) -> Map<String, Value> {
-    let found = leaks.iter().filter_map(|leak| leak.known_kind()?.spec().orphans_field).counts();
-    let fields = Kind::all().filter_map(|kind| kind.spec().orphans_field);
-    fields.map(|field| (field.into(), found.get(field).copied().unwrap_or(0).into())).collect()
+fn counts(leaks: &[&OrphansResource]) -> Map<String, Value> {
+    let fields: [(&str, &[Kind]); 4] = [
+        ("loadBalancers", &[Kind::ClassicLoadBalancer, Kind::LoadBalancer]),
+        ("targetGroups", &[Kind::TargetGroup]),
+        ("networkInterfaces", &[Kind::NetworkInterface]),
+        ("securityGroups", &[Kind::SecurityGroup]),
+    ];
+    let count =
+        |kinds: &[Kind]| leaks.iter().filter_map(|leak| leak.known_kind()).filter(|kind| kinds.contains(kind)).count();
+    fields.into_iter().map(|(field, kinds)| (field.into(), count(kinds).into())).collect()
 }
 
-fn resource(remnant: &Remnant) -> Resource<'_> {
+fn resource(resource: &OrphansResource) -> Resource<'_> {
     Resource {
-        kind: remnant.reported_kind(),
-        id: &remnant.id,
-        name: remnant.name.as_deref(),
-        created_at: remnant.created_at,
-        monthly_usd: remnant.monthly_usd,
-        evidence: &remnant.evidence,
+        kind: resource.reported_kind(),
+        id: &resource.id,
+        name: resource.name.as_deref(),
+        created_at: resource.created_at,
+        monthly_usd: resource.monthly_usd,
+        evidence: &resource.evidence,
     }
 }
 
-fn leftover(remnant: &Remnant) -> Option<Leftover> {
+fn leftover(resource: &OrphansResource) -> Option<Leftover> {
     Some(Leftover {
-        detail: remnant.detail.clone()?,
-        kind: remnant.reported_kind().into(),
-        id: remnant.id.clone(),
-        evidence: remnant.evidence.clone(),
-        monthly_usd: remnant.monthly_usd.filter(|usd| *usd > 0.0),
+        detail: resource.detail.clone()?,
+        kind: resource.reported_kind().into(),
+        id: resource.id.clone(),
+        evidence: resource.evidence.clone(),
+        monthly_usd: resource.monthly_usd.filter(|usd| *usd > 0.0),
     })
 }

@@ -1,7 +1,5 @@
 //! `orphans --last-audit`: what the function's last audit found, from the journal's table.
 
-use std::time::Duration;
-
 use super::Source;
 use super::args::Orphans;
 use crate::audit::archive::{Archive, Detail, OVERDUE_AFTER, RETENTION_DAYS};
@@ -9,14 +7,10 @@ use crate::audit::records::Audit;
 use crate::cli::exit::Failure;
 use crate::cli::session::Session;
 use crate::cli::{layout, render};
-use crate::model::text::printable;
-use crate::sandbox::Stack;
 use crate::settings::DEFAULT_STACK_NAME;
+use crate::text::printable;
 
 pub async fn read(session: &Session<'_>, args: &Orphans) -> Result<Source, Failure> {
-    if let Some(sandbox) = &session.sandbox {
-        run_a_simulated_audit(&Stack::new(sandbox)).await;
-    }
     let table = session
         .journal_table(args.stack.stack.as_deref().unwrap_or(DEFAULT_STACK_NAME), args.journal_table.as_deref())
         .await?;
@@ -59,11 +53,4 @@ fn limit_to_the_asked_accounts(audit: &mut Audit, args: &Orphans) -> Result<(), 
         audit.start.accounts.retain(|account| args.account.contains(account));
     }
     Ok(())
-}
-
-/// An audit runs, and three hours pass, so that there is something to look at.
-async fn run_a_simulated_audit(stack: &Stack) {
-    if stack.sandbox.world().is_unused() && stack.audit().await.is_ok() {
-        tokio::time::sleep(Duration::from_hours(3)).await;
-    }
 }

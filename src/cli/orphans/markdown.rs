@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::view::View;
 use crate::model::orphan::Orphan;
-use crate::model::text::printable;
+use crate::text::printable;
 
 pub fn of(view: &View) -> String {
     let (orphans, set_apart) = view.orphans_and_set_apart();

@@ -18,8 +18,8 @@ use super::exit::{Exit, Failure};
 use super::layout;
 use super::session::{Opener, Session};
 use crate::audit::findings::{BRIEF_REASON_BYTES, Findings, HIBERNATION_WARNING, UnreadKind};
-use crate::model::text::{clip, counted, printable};
-use crate::plan::ClusterSelector;
+use crate::plan::SweepSpec;
+use crate::text::{clip, counted, printable};
 use args::{Format, Orphans};
 use filter::Filter;
 use view::View;
@@ -40,7 +40,7 @@ pub async fn run(opener: &Opener<'_>, args: &Orphans) -> Result<Exit, Failure> {
     if args.role_name.is_some() && args.account.is_empty() && !args.organization && !args.last_audit {
         return Err(Failure::misuse("--role-name needs --account or --organization, to say where the role is"));
     }
-    let (mut keep_tags, extras) = (args.keep_tags.with_the_environments()?, args.dns_zones.extras()?);
+    let (mut keep_tags, options) = (args.keep_tags.with_the_environments()?, args.dns_zones.options()?);
     let mut session = opener.for_reading().await?;
     let accounts_to_enter = if args.last_audit { &[][..] } else { &args.account };
     session.use_role(args.role_name.as_deref(), accounts_to_enter)?;
@@ -50,7 +50,7 @@ pub async fn run(opener: &Opener<'_>, args: &Orphans) -> Result<Exit, Failure> {
     let Source { mut findings, seen_at, dns_zones } = if args.last_audit {
         last_audit::read(&session, args).await?
     } else {
-        let any_cluster = ClusterSelector { keep_tags, extras, ..ClusterSelector::default() };
+        let any_cluster = SweepSpec { keep_tags, options, ..SweepSpec::default() };
         search::run(&session, args, &opener.global.region, &any_cluster).await?
     };
     let left_out = filter.apply(&mut findings.orphans);

@@ -14,16 +14,16 @@ use crate::audit::findings::{Findings, LookResult};
 use crate::cli::exit::Failure;
 use crate::cli::session::{READING_TIME, Session};
 use crate::cli::sweeping::CONCURRENT_LOCATIONS;
-use crate::model::text::{counted, printable};
 use crate::model::{AccountId, Location, Obstacle, RegionName};
-use crate::plan::ClusterSelector;
+use crate::plan::SweepSpec;
 use crate::share::Batch;
+use crate::text::{counted, printable};
 
 struct Search<'a> {
     session: &'a Session<'a>,
     /// `None` for every region that an account can use.
     regions: Option<Vec<RegionName>>,
-    any_cluster: &'a ClusterSelector,
+    any_cluster: &'a SweepSpec,
     has_several_accounts: bool,
     /// A region is read only with one of these.
     turns: Semaphore,
@@ -34,7 +34,7 @@ pub async fn run(
     session: &Session<'_>,
     args: &Orphans,
     asked_regions: &[RegionName],
-    any_cluster: &ClusterSelector,
+    any_cluster: &SweepSpec,
 ) -> Result<Source, Failure> {
     let seen_at = session.cloud.clock.now();
     let accounts = accounts(session, args).await?;
@@ -55,7 +55,7 @@ pub async fn run(
         return Err(Failure::interrupted());
     }
     let findings = Findings::of(BTreeMap::from_iter(looks));
-    Ok(Source { findings, seen_at, dns_zones: any_cluster.extras.dns_zones.clone() })
+    Ok(Source { findings, seen_at, dns_zones: any_cluster.options.dns_zones.clone() })
 }
 
 async fn accounts(session: &Session<'_>, args: &Orphans) -> Result<Vec<AccountId>, Failure> {

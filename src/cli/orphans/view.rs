@@ -6,11 +6,11 @@ use jiff::Timestamp;
 use crate::audit::findings::{Findings, HIBERNATION_WARNING};
 use crate::cli::render;
 use crate::cli::session::Session;
-use crate::model::extras::Extras;
+use crate::model::optional::KindOptions;
 use crate::model::orphan::Orphan;
 use crate::model::prices;
-use crate::model::text::counted;
-use crate::plan::{ClusterSelector, KeepTags};
+use crate::plan::{KeepTags, SweepSpec};
+use crate::text::counted;
 
 pub struct View<'a> {
     pub session: &'a Session<'a>,
@@ -77,15 +77,15 @@ impl View<'_> {
         if orphan.account != self.session.account {
             place = format!("{} {place}", self.account_options(orphan));
         }
-        render::sweep_command("plan", &self.selector(orphan), &place)
+        render::sweep_command("plan", &self.spec(orphan), &place)
     }
 
     /// The command that sweeps the orphan, for anyone. It names the account, so as to fail with another's credentials.
     pub fn clean_command(&self, orphan: &Orphan) -> Option<String> {
-        let sandbox = if self.session.sandbox.is_some() { " --sandbox" } else { "" };
+        let sandbox = if self.session.backend.is_simulated() { " --sandbox" } else { "" };
         let place =
             format!("{} --region {}{sandbox}", self.account_options(orphan), render::shell_word(&orphan.region));
-        orphan.reason.is_none().then(|| render::sweep_command("clean", &self.selector(orphan), &place))
+        orphan.reason.is_none().then(|| render::sweep_command("clean", &self.spec(orphan), &place))
     }
 
     fn account_options(&self, orphan: &Orphan) -> String {
@@ -96,17 +96,17 @@ impl View<'_> {
         }
     }
 
-    fn selector(&self, orphan: &Orphan) -> ClusterSelector {
-        ClusterSelector {
+    fn spec(&self, orphan: &Orphan) -> SweepSpec {
+        SweepSpec {
             cluster: orphan.cluster.clone(),
             vpc: orphan.vpc_id.clone(),
             keep_tags: KeepTags::of_entries(&orphan.keep_tags),
-            extras: Extras {
+            options: KindOptions {
                 also_delete: orphan.further_kinds(),
                 dns_zones: self.dns_zones.clone(),
-                ..Extras::default()
+                ..KindOptions::default()
             },
-            ..ClusterSelector::default()
+            ..SweepSpec::default()
         }
     }
 }

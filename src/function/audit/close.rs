@@ -21,9 +21,9 @@ impl Auditor<'_> {
         // The end goes first, so that a topic which fails costs the digest and not the audit.
         self.archive.add_end(id).await.map_err(table_failure)?;
         let (findings, lost_deletions) = audit.sum_up();
-        self.visit.function.log.audit_metrics(&findings, lost_deletions.len());
+        self.context.function.log.audit_metrics(&findings, lost_deletions.len());
 
-        let settler = self.visit.settler();
+        let settler = self.context.settler();
         let next_step = settler.next_step("To see all of it", "orphans --last-audit");
         let sent = settler.notify(&digest::of(&findings, &lost_deletions, next_step)).await;
         sent.map(|()| Progress::Done).map_err(|error| format!("the audit's digest was not sent: {error}"))

@@ -12,7 +12,7 @@ use crate::model::Location;
 use crate::model::cluster::Place;
 use crate::model::message::Received;
 use crate::model::report::Unread;
-use crate::plan::{ClusterSelector, Ending, Finding};
+use crate::plan::{Ending, Finding, SweepSpec};
 use crate::share::Batch;
 
 /// After this many deliveries, throttling or an error of AWS's is recorded like any other failure.
@@ -62,7 +62,7 @@ impl Auditor<'_> {
     /// Fails only with a fault that may pass, and only if the task `may_come_back`. Any other failure is recorded.
     async fn attempt(&self, location: &Location, may_come_back: bool) -> Result<Attempt, Finding> {
         let is_worth_a_retry = |failure: &Finding| may_come_back && failure.ending == Ending::Fault;
-        let aws = match self.visit.reach(location).await {
+        let aws = match self.context.reach(location).await {
             Ok(aws) => aws.at_half_pace(),
             Err(failure) if is_worth_a_retry(&failure) => return Err(failure),
             Err(failure) => return Ok(Attempt::without_catching_up(LookResult::AccountUnread(failure.reason))),
@@ -72,7 +72,7 @@ impl Auditor<'_> {
             Err(failure) if is_worth_a_retry(&failure) => return Err(failure),
             Err(failure) => LookResult::RegionUnread(failure.reason),
         };
-        let caught_up = self.visit.catch_up(&aws, location).await;
+        let caught_up = self.context.catch_up(&aws, location).await;
         if let Some(failure) = caught_up.failure {
             // Another delivery would not find again what this one has queued, and the digest has to name that.
             if is_worth_a_retry(&failure) && caught_up.queued.is_empty() {
@@ -87,11 +87,11 @@ impl Auditor<'_> {
     }
 
     async fn scan(&self, aws: &Aws, location: &Location) -> Result<Survey, Finding> {
-        let function = self.visit.function;
-        let (keep_tags, extras) = (function.settings.keep_tags.clone(), function.settings.extras.clone());
-        let any_cluster = ClusterSelector { keep_tags, extras, ..ClusterSelector::default() };
+        let function = self.context.function;
+        let (keep_tags, options) = (function.settings.keep_tags.clone(), function.settings.options.clone());
+        let any_cluster = SweepSpec { keep_tags, options, ..SweepSpec::default() };
         let aws = aws.within(aws.deadline().left().mul_f64(SCANS_SHARE_OF_TIME));
-        let batch = Batch { history: self.visit.event_history(location), ..Batch::new(&aws, function.cloud.clock) };
+        let batch = Batch { history: self.context.event_history(location), ..Batch::new(&aws, function.cloud.clock) };
         let survey = audit::orphans(&batch, location, &function.settings.policy, &any_cluster).await;
         survey.map_err(|obstacle| Finding::of(&obstacle, "the scan failed:"))
     }

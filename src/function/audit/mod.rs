@@ -6,7 +6,7 @@ mod close;
 mod look;
 mod start;
 
-use super::Visit;
+use super::InvocationContext;
 use super::log::{Level, Subject};
 use crate::audit::archive::Archive;
 use crate::audit::task::{Step, Task};
@@ -15,7 +15,7 @@ use crate::model::message::Received;
 
 /// The audit's part of one invocation.
 pub struct Auditor<'a> {
-    visit: &'a Visit<'a>,
+    context: &'a InvocationContext<'a>,
     archive: Archive,
     queue: &'a str,
 }
@@ -28,21 +28,21 @@ enum Progress {
 }
 
 impl<'a> Auditor<'a> {
-    pub fn new(visit: &'a Visit<'a>) -> Result<Self, String> {
-        let function = visit.function;
+    pub fn new(context: &'a InvocationContext<'a>) -> Result<Self, String> {
+        let function = context.function;
         let queue = function.settings.audit_queue_url.as_deref().ok_or("the audit needs SWEEPER_AUDIT_QUEUE_URL")?;
-        let archive = visit.archive().ok_or("the audit needs SWEEPER_JOURNAL_TABLE")?;
-        Ok(Self { visit, archive, queue })
+        let archive = context.archive().ok_or("the audit needs SWEEPER_JOURNAL_TABLE")?;
+        Ok(Self { context, archive, queue })
     }
 
     /// Returns the ids of the messages that must come back. An error is one that a person should hear of.
     pub async fn handle_tasks(&self, messages: Vec<Received>) -> Result<Vec<String>, String> {
-        let function = self.visit.function;
+        let function = self.context.function;
         let mut owed = Vec::new();
         for message in messages {
             if let Progress::PutOff(reason) = self.handle_task(&message).await? {
                 self.say(Level::Info, &message, &format!("the audit's task will come back: {reason}"));
-                if let Err(trouble) = self.visit.settler().put_off(self.queue, &message, true).await {
+                if let Err(trouble) = self.context.settler().put_off(self.queue, &message, true).await {
                     self.say(Level::Warn, &message, &trouble);
                 }
                 owed.push(message.id);
@@ -71,7 +71,7 @@ impl<'a> Auditor<'a> {
     }
 
     fn say(&self, level: Level, message: &Received, text: &str) {
-        self.visit.function.log.say(level, Subject { message_id: Some(&message.id), cluster: None }, text);
+        self.context.function.log.say(level, Subject { message_id: Some(&message.id), cluster: None }, text);
     }
 }
 

@@ -17,19 +17,19 @@ const CONCURRENT_BATCHES: usize = 8;
 impl Auditor<'_> {
     /// Returns how many looks it has queued.
     pub async fn start(&self) -> Result<usize, String> {
-        let function = self.visit.function;
+        let function = self.context.function;
         let settings = &function.settings;
         if !settings.audits {
             return Err("the audit is off (SWEEPER_AUDIT), so nothing would read its tasks".into());
         }
-        let aws = function.cloud.own_account(&function.region, &self.visit.time.work);
+        let aws = function.cloud.own_account(&function.region, &self.context.time.work);
         let regions =
             if settings.regions.is_empty() { vec![function.region.clone()] } else { settings.regions.clone() };
         let start = Start {
             started_at: function.cloud.clock.now(),
             accounts: self.accounts(&aws).await?,
             regions: regions.into_iter().unique().collect(),
-            dns_zones: settings.extras.dns_zones.clone(),
+            dns_zones: settings.options.dns_zones.clone(),
         };
         self.archive.add_start(&start).await.map_err(table_failure)?;
         self.queue_tasks(&aws, &start)
@@ -41,14 +41,14 @@ impl Auditor<'_> {
 
     /// The function's own account, and the others that it may sweep.
     async fn accounts(&self, aws: &Aws) -> Result<Vec<AccountId>, String> {
-        let others = match &self.visit.function.settings.other_accounts {
+        let others = match &self.context.function.settings.other_accounts {
             OtherAccounts::Listed(accounts) => accounts.clone(),
             OtherAccounts::Organization => aws.organizations_accounts().await.map_err(|error| {
                 let who = "only the management account and delegated administrators may";
                 format!("the audit could not list the organisation's accounts, as {who}: {error}")
             })?,
         };
-        Ok([self.visit.caller.account.clone()].into_iter().chain(others).unique().collect())
+        Ok([self.context.caller.account.clone()].into_iter().chain(others).unique().collect())
     }
 
     async fn queue_tasks(&self, aws: &Aws, start: &Start) -> aws::Result<()> {

@@ -2,16 +2,16 @@
 
 use aws_sdk_route53::types::{self as sdk, ChangeAction, ChangeBatch, ResourceRecordSet, RrType};
 
-use super::rule::{Record, plain};
+use super::assess::{Record, plain};
 use super::{CHANGE, LIST};
 use crate::aws::{Aws, AwsError, Result, client, required};
 use crate::kinds::family::{Busy, Effect};
 use crate::kinds::listed::{Coverage, Listed, Lister, Wanted};
 use crate::model::Severity;
 use crate::model::call::Cause;
-use crate::model::text::few;
-use crate::plan::ClusterSelector;
+use crate::plan::Sweep;
 use crate::plan::freshness::Change;
+use crate::text::few;
 
 pub type RecordSet = Record<ResourceRecordSet>;
 
@@ -84,7 +84,7 @@ impl Lister for RecordSet {
     }
 
     /// The batch is all or nothing, and fails if anyone has changed one of its records since the listing.
-    async fn remove(aws: &Aws, _: &Change, records: &[&Listed<Self>], _: &ClusterSelector) -> Effect {
+    async fn remove(aws: &Aws, _: &Change, records: &[&Listed<Self>], _: &Sweep) -> Effect {
         let deletion = |record: &&Listed<Self>| {
             let change = sdk::Change::builder().action(ChangeAction::Delete);
             change.resource_record_set(record.details.original.clone()).build().expect("it has an action")

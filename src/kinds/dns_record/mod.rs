@@ -1,13 +1,13 @@
 //! The records that external-dns made for the sweep's load balancers, and its TXT records for them.
 
+pub mod assess;
 #[cfg(feature = "aws")]
 pub mod aws;
-pub mod rule;
 #[cfg(test)]
 mod tests;
 
 use crate::model::call::{Bucket, Call, Cause, Purpose};
-use crate::model::kind::{Family, KindSpec, Precedence, Reach, Removal, Swept};
+use crate::model::kind::{Extent, KindSpec, Phase, Removal, Swept};
 use crate::model::report::Action;
 
 const ROUTE_53: Option<&Bucket> = Some(&Bucket { is_global: true, ..Bucket::regional("route53", 50.0, 10.0) });
@@ -28,12 +28,9 @@ const CHANGE: Call = Call {
 /// A record is tied to its load balancer, and so to that one's VPC.
 pub const DNS_RECORD: KindSpec = KindSpec {
     noun: "DNS record",
-    family: Family::DnsRecord,
-    swept: Swept::OnRequest("dns-record"),
-    reach: Reach::Vpc,
-    precedence: Precedence::Usual,
-    after: &[],
-    holds_vpc: false,
+    swept: Swept::Optional("dns-record"),
+    extent: Extent::Vpc,
+    phase: Phase::Rest,
     removal: Removal::Immediate,
     action: Action::Delete,
     counts_towards_cap: true,
@@ -43,7 +40,6 @@ pub const DNS_RECORD: KindSpec = KindSpec {
     is_in_state: |resource_type, _| resource_type == "aws_route53_record",
     usd_an_hour: 0.0,
     metric: "DeletedDnsRecords",
-    orphans_field: None,
     reads: &[&LIST],
     changes: &[&CHANGE],
 };

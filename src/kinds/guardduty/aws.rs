@@ -7,15 +7,15 @@ use futures::FutureExt;
 use futures::future::{try_join, try_join_all};
 use itertools::Itertools;
 
-use super::rule::{MANAGED_TAG, Occupants, Part, is_guarddutys};
+use super::assess::{MANAGED_TAG, Occupants, Part, is_guarddutys};
 use super::{DELETE_ENDPOINT, ENDPOINTS, GROUPS};
 use crate::aws::ec2::{describe, each_with, filter, filter_sets, tags};
 use crate::aws::{Aws, AwsError, Result, timestamp};
 use crate::kinds::family::{Busy, Effect};
 use crate::kinds::listed::{Listed, Lister, Wanted};
 use crate::kinds::network::aws::InterfaceQuery;
-use crate::model::{Kind, ResourceId, Severity, VpcId};
-use crate::plan::ClusterSelector;
+use crate::model::{Kind, Resource, ResourceId, Severity, VpcId};
+use crate::plan::Sweep;
 use crate::plan::freshness::Change;
 
 /// The status that goes with an error which EC2 has put in a successful answer.
@@ -26,18 +26,19 @@ fn endpoint(endpoint: sdk::VpcEndpoint) -> Option<Listed<Part>> {
     let state = endpoint.state().map(|state| state.as_str().to_ascii_lowercase()).unwrap_or_default();
     let groups = endpoint.groups().iter().filter_map(|group| group.group_id()).map(Into::into).collect();
     let details = Part { groups, is_being_deleted: state == "deleting", occupants: Rc::default() };
-    Some(Listed {
+    let resource = Resource {
         vpc: endpoint.vpc_id.map(Into::into),
         created: timestamp(endpoint.creation_timestamp),
         tags: tags(endpoint.tags),
-        ..Listed::new(Kind::VpcEndpoint, endpoint.vpc_endpoint_id.filter(|_| state != "deleted")?, details)
-    })
+        ..Resource::new(Kind::VpcEndpoint, endpoint.vpc_endpoint_id.filter(|_| state != "deleted")?)
+    };
+    Some(Listed::new(resource, details))
 }
 
 fn group(group: sdk::SecurityGroup) -> Option<Listed<Part>> {
     let details = Part { groups: Vec::new(), is_being_deleted: false, occupants: Rc::default() };
-    let listed = Listed::new(Kind::GuardDutyGroup, group.group_id?, details);
-    Some(Listed { name: group.group_name, vpc: group.vpc_id.map(Into::into), tags: tags(group.tags), ..listed })
+    let (name, vpc, tags) = (group.group_name, group.vpc_id.map(Into::into), tags(group.tags));
+    Some(Listed::new(Resource { name, vpc, tags, ..Resource::new(Kind::GuardDutyGroup, group.group_id?) }, details))
 }
 
 async fn endpoints(aws: &Aws, in_the_vpcs: Vec<Vec<Filter>>) -> Result<Vec<Option<Listed<Part>>>> {
@@ -52,7 +53,7 @@ async fn groups(aws: &Aws, in_the_vpcs: Vec<Vec<Filter>>) -> Result<Vec<Option<L
 /// Gives each of GuardDuty's parts the occupants of its VPC.
 async fn read_occupants(aws: &Aws, parts: &mut [Listed<Part>]) -> Result<()> {
     let vpcs: Vec<VpcId> =
-        parts.iter().filter(|part| is_guarddutys(part)).filter_map(|part| part.vpc.clone()).unique().collect();
+        parts.iter().filter(|part| is_guarddutys(&part.tags)).filter_map(|part| part.vpc.clone()).unique().collect();
     if vpcs.is_empty() {
         return Ok(());
     }
@@ -99,14 +100,14 @@ impl Lister for Part {
         let (endpoints, groups) = try_join(endpoints(aws, endpoints_filters), groups(aws, in_the_vpcs)).await?;
         let mut parts = endpoints.into_iter().chain(groups).flatten().collect_vec();
         let vpcs = wanted.vpcs();
-        parts.retain(|part| !is_guarddutys(part) || part.vpc.as_ref().is_some_and(|vpc| vpcs.contains(vpc)));
+        parts.retain(|part| !is_guarddutys(&part.tags) || part.vpc.as_ref().is_some_and(|vpc| vpcs.contains(vpc)));
         if wanted.is_to_remove() {
             read_occupants(aws, &mut parts).await?;
         }
         Ok(parts)
     }
 
-    async fn remove(aws: &Aws, change: &Change, _: &[&Listed<Self>], _: &ClusterSelector) -> Effect {
+    async fn remove(aws: &Aws, change: &Change, _: &[&Listed<Self>], _: &Sweep) -> Effect {
         let item = change.item();
         if item.kind == Kind::VpcEndpoint {
             return Effect::of(delete_endpoint(aws, &item.id).await);

@@ -1,14 +1,14 @@
 //! The endpoint and the security group that GuardDuty puts in a VPC. They belong to the VPC, and keep it from going.
 
+pub mod assess;
 #[cfg(feature = "aws")]
 mod aws;
-pub mod rule;
 #[cfg(test)]
 mod tests;
 
 use super::network::calls::{DELETE_GROUP, GROUPS, INTERFACES};
 use crate::model::call::{Bucket, Call, Cause, Purpose, ec2_read};
-use crate::model::kind::{Family, KindSpec, Precedence, Reach, Removal, Swept};
+use crate::model::kind::{Extent, KindSpec, Phase, Removal, Swept};
 use crate::model::names::is_ec2_id;
 use crate::model::report::Action;
 
@@ -22,12 +22,9 @@ const DELETE_ENDPOINT: Call = Call {
 
 pub const VPC_ENDPOINT: KindSpec = KindSpec {
     noun: "VPC endpoint",
-    family: Family::GuardDuty,
-    swept: Swept::OnRequest("guardduty"),
-    reach: Reach::Vpc,
-    precedence: Precedence::Usual,
-    after: &[],
-    holds_vpc: true,
+    swept: Swept::Optional("guardduty"),
+    extent: Extent::Vpc,
+    phase: Phase::Groups,
     removal: Removal::Eventual,
     action: Action::Delete,
     counts_towards_cap: true,
@@ -37,19 +34,15 @@ pub const VPC_ENDPOINT: KindSpec = KindSpec {
     is_in_state: |_, id| is_ec2_id(id, "vpce"),
     usd_an_hour: 0.0,
     metric: "DeletedVpcEndpoints",
-    orphans_field: None,
     reads: &[&ENDPOINTS, &GROUPS, &INTERFACES],
     changes: &[&DELETE_ENDPOINT],
 };
 
 pub const GROUP: KindSpec = KindSpec {
     noun: "security group",
-    family: Family::GuardDuty,
-    swept: Swept::OnRequest("guardduty"),
-    reach: Reach::Vpc,
-    precedence: Precedence::Usual,
-    after: &[],
-    holds_vpc: true,
+    swept: Swept::Optional("guardduty"),
+    extent: Extent::Vpc,
+    phase: Phase::Groups,
     removal: Removal::Immediate,
     action: Action::Delete,
     counts_towards_cap: true,
@@ -59,7 +52,6 @@ pub const GROUP: KindSpec = KindSpec {
     is_in_state: |_, id| is_ec2_id(id, "sg"),
     usd_an_hour: 0.0,
     metric: "DeletedSecurityGroups",
-    orphans_field: None,
     reads: &[&ENDPOINTS, &GROUPS, &INTERFACES],
     changes: &[&DELETE_GROUP],
 };

@@ -1,15 +1,15 @@
 //! Karpenter's nodes, which run on once their cluster has gone.
 //!
-//! They need no listing of their own: the proof reads them, and `Liveness::orphans` says whether they are orphaned.
+//! They need no listing of their own: the proof reads them, and `Liveness::stranded_nodes` says whether they are orphaned.
 
+pub mod assess;
 #[cfg(feature = "aws")]
 pub mod aws;
-pub mod rule;
 #[cfg(test)]
 mod tests;
 
 use crate::model::call::{Bucket, Call, Cause, Purpose, ec2_read};
-use crate::model::kind::{Family, KindSpec, Precedence, Reach, Removal, Swept};
+use crate::model::kind::{Extent, KindSpec, Phase, Removal, Swept};
 use crate::model::names::is_ec2_id;
 use crate::model::report::Action;
 
@@ -24,12 +24,9 @@ const TERMINATE: Call = Call {
 
 pub const INSTANCE: KindSpec = KindSpec {
     noun: "instance",
-    family: Family::Instance,
-    swept: Swept::OnRequest("instance"),
-    reach: Reach::Vpc,
-    precedence: Precedence::First,
-    after: &[],
-    holds_vpc: true,
+    swept: Swept::Optional("instance"),
+    extent: Extent::Vpc,
+    phase: Phase::Nodes,
     removal: Removal::Eventual,
     action: Action::Delete,
     counts_towards_cap: true,
@@ -39,7 +36,6 @@ pub const INSTANCE: KindSpec = KindSpec {
     is_in_state: |_, id| is_ec2_id(id, "i"),
     usd_an_hour: 0.0,
     metric: "TerminatedInstances",
-    orphans_field: None,
     reads: &[&ec2_read!("ec2:DescribeInstances"), &PROTECTION, &super::volume::VOLUMES],
     changes: &[&TERMINATE],
 };

@@ -3,13 +3,13 @@
 use aws_sdk_iam::types as sdk;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::rule::Profile;
+use super::assess::Profile;
 use super::{DELETE, GET, LIST, REMOVE_ROLE};
 use crate::aws::{Aws, AwsError, Result, all_pages, iam, required, timestamp, unless_gone};
 use crate::kinds::family::Effect;
 use crate::kinds::listed::{Listed, Lister, Wanted};
-use crate::model::Kind;
-use crate::plan::ClusterSelector;
+use crate::model::{Kind, Resource};
+use crate::plan::Sweep;
 use crate::plan::freshness::Change;
 
 const PAGE_SIZE: i32 = 1000;
@@ -20,7 +20,10 @@ fn profile(aws: &Aws, profile: sdk::InstanceProfile, has_tags: bool) -> Listed<P
     let roles = roles.into_iter().map(|role| role.role_name).collect();
     let details = Profile { arn, path, roles, swept_region: aws.region(), has_tags, instances: Vec::new() };
     let tags = iam::tags(tags.filter(|_| has_tags));
-    Listed { created: timestamp(Some(create_date)), tags, ..Listed::new(Kind::InstanceProfile, name, details) }
+    Listed::new(
+        Resource { created: timestamp(Some(create_date)), tags, ..Resource::new(Kind::InstanceProfile, name) },
+        details,
+    )
 }
 
 async fn with_tags_if_needed(aws: &Aws, listed: Listed<Profile>, wanted: &Wanted) -> Result<Listed<Profile>> {
@@ -35,6 +38,7 @@ async fn with_tags_if_needed(aws: &Aws, listed: Listed<Profile>, wanted: &Wanted
 }
 
 impl Lister for Profile {
+    const READS_EACH: bool = true;
     /// Lists them all, since older releases of Karpenter put theirs under `/`.
     async fn list(aws: &Aws, wanted: &Wanted) -> Result<Vec<Listed<Self>>> {
         let request = aws.iam().list_instance_profiles().max_items(PAGE_SIZE);
@@ -43,7 +47,9 @@ impl Lister for Profile {
             let next = page.is_truncated.then(|| required(&LIST, page.marker)).transpose()?;
             let profiles = page.instance_profiles.into_iter().map(|each| profile(aws, each, false));
             Ok::<_, AwsError>((
-                profiles.filter(|each| each.likely_cluster().is_some_and(|name| wanted.includes(name))).collect(),
+                profiles
+                    .filter(|each| each.likely_cluster().is_some_and(|name| wanted.is_to_read(name, &each.id)))
+                    .collect(),
                 next,
             ))
         });
@@ -60,7 +66,7 @@ impl Lister for Profile {
     }
 
     /// Takes the role out of the profile first. The role itself is never deleted.
-    async fn remove(aws: &Aws, change: &Change, profiles: &[&Listed<Self>], _: &ClusterSelector) -> Effect {
+    async fn remove(aws: &Aws, change: &Change, profiles: &[&Listed<Self>], _: &Sweep) -> Effect {
         let name = change.item().id.to_string();
         for role in &profiles[0].details.roles {
             let request = aws.iam().remove_role_from_instance_profile().instance_profile_name(&name).role_name(role);

@@ -1,13 +1,13 @@
 //! The instance profiles that Karpenter makes for its node classes. One that is left keeps its role from being deleted.
 
+pub mod assess;
 #[cfg(feature = "aws")]
 mod aws;
-pub mod rule;
 #[cfg(test)]
 mod tests;
 
 use crate::model::call::{Call, Cause, Purpose};
-use crate::model::kind::{Family, KindSpec, Precedence, Reach, Removal, Swept};
+use crate::model::kind::{Extent, KindSpec, Phase, Removal, Swept};
 use crate::model::names::made_of;
 use crate::model::report::Action;
 
@@ -23,12 +23,9 @@ const DELETE: Call = Call::iam(
 
 pub const INSTANCE_PROFILE: KindSpec = KindSpec {
     noun: "instance profile",
-    family: Family::InstanceProfile,
-    swept: Swept::OnRequest("instance-profile"),
-    reach: Reach::Region,
-    precedence: Precedence::Usual,
-    after: &[],
-    holds_vpc: false,
+    swept: Swept::Optional("instance-profile"),
+    extent: Extent::Region,
+    phase: Phase::Rest,
     removal: Removal::Immediate,
     action: Action::Delete,
     counts_towards_cap: true,
@@ -38,7 +35,6 @@ pub const INSTANCE_PROFILE: KindSpec = KindSpec {
     is_in_state: |resource_type, id| resource_type.ends_with("_iam_instance_profile") && made_of(id, "-_."),
     usd_an_hour: 0.0,
     metric: "DeletedInstanceProfiles",
-    orphans_field: None,
     reads: &[&LIST, &GET],
     changes: &[&DELETE, &REMOVE_ROLE],
 };

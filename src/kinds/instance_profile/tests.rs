@@ -1,4 +1,4 @@
-use super::rule::Profile;
+use super::assess::Profile;
 use crate::kinds::listed::fixture::*;
 use crate::kinds::listed::{Details, Listed};
 use crate::model::Kind;
@@ -16,7 +16,7 @@ fn profile(path: &str, name: &str, tag_list: &str) -> Listed<Profile> {
 #[test]
 fn it_is_found_by_karpenters_path_or_name_and_goes_by_its_tags() {
     let elsewhere = KARPENTERS.replace("=here", "=there");
-    for (listed, fate) in [
+    for (listed, outcome) in [
         (profile("/karpenter/here/c/1/", "any", KARPENTERS), READY),
         (profile("/", "c_123", KARPENTERS), READY),
         (profile("/karpenter/there/c/1/", "c_123", KARPENTERS), ABSENT),
@@ -26,22 +26,25 @@ fn it_is_found_by_karpenters_path_or_name_and_goes_by_its_tags() {
         (profile("/", "c_123", OWNED), "leftover: that tag alone"),
         (profile("/karpenter/here/c/1/", "any", ""), ABSENT),
     ] {
-        assert_starts(Sweep::asking_for("instance-profile").fate([listed]), fate);
+        assert_starts(Fixture::asking_for("instance-profile").outcome([listed]), outcome);
     }
     let untagged = profile("/karpenter/here/c/1/", "any", "");
     assert_eq!(Profile::describe(&untagged).unwrap(), "path /karpenter/here/c/1/, roles [node]");
-    assert_starts(Sweep::asking_for("").fate([untagged]), "leftover: to remove it");
+    assert_starts(Fixture::asking_for("").outcome([untagged]), "leftover: to remove it");
 }
 
 #[test]
 fn it_waits_for_a_node_that_is_to_go_and_stays_for_any_other() {
-    for (node, state, fate) in [
+    for (node, state, outcome) in [
         ("i-1", ItemState::Ready, QUEUED),
         ("i-1", kept(), "kept: instance i-1 uses it"),
         ("i-2", ItemState::Ready, "kept: instance i-1 uses it"),
     ] {
         let mut in_use = profile("/", "c_1", KARPENTERS);
         in_use.details.instances.push("i-1".into());
-        assert_eq!(Sweep::asking_for("instance-profile").with(Kind::Instance, node, state).fate([in_use]), fate);
+        assert_eq!(
+            Fixture::asking_for("instance-profile").with(Kind::Instance, node, state).outcome([in_use]),
+            outcome
+        );
     }
 }

@@ -3,30 +3,27 @@
 use aws_sdk_ec2::types as sdk;
 use itertools::Itertools;
 
-use super::rule::{NAME_PREFIX, OLD_NAME_PREFIX, Template};
+use super::assess::{NAME_PREFIX, OLD_NAME_PREFIX, Template};
 use super::{DELETE, LIST};
 use crate::aws::ec2::{describe, pattern_filter, tags};
 use crate::aws::{Aws, Result, timestamp};
 use crate::kinds::family::Effect;
 use crate::kinds::listed::{Listed, Lister, Wanted};
-use crate::model::Kind;
-use crate::plan::ClusterSelector;
+use crate::model::{Kind, Resource};
+use crate::plan::Sweep;
 use crate::plan::freshness::Change;
 
 const PAGE_SIZE: i32 = 200;
 
 fn template(template: sdk::LaunchTemplate) -> Listed<Template> {
     let is_managed_by_aws = template.operator.is_some_and(|operator| operator.managed == Some(true));
-    Listed {
+    let resource = Resource {
         name: template.launch_template_name,
         created: timestamp(template.create_time),
         tags: tags(template.tags),
-        ..Listed::new(
-            Kind::LaunchTemplate,
-            template.launch_template_id.unwrap_or_default(),
-            Template { is_managed_by_aws },
-        )
-    }
+        ..Resource::new(Kind::LaunchTemplate, template.launch_template_id.unwrap_or_default())
+    };
+    Listed::new(resource, Template { is_managed_by_aws })
 }
 
 impl Lister for Template {
@@ -39,7 +36,7 @@ impl Lister for Template {
         Ok(found.into_iter().unique_by(|template| template.id.clone()).collect())
     }
 
-    async fn remove(aws: &Aws, change: &Change, _: &[&Listed<Self>], _: &ClusterSelector) -> Effect {
+    async fn remove(aws: &Aws, change: &Change, _: &[&Listed<Self>], _: &Sweep) -> Effect {
         let request = aws.ec2().delete_launch_template().launch_template_id(change.item().id.to_string());
         Effect::of(aws.call(&DELETE, || request.clone().send()).await.map(drop))
     }

@@ -1,13 +1,13 @@
 //! Karpenter's launch templates.
 
+pub mod assess;
 #[cfg(feature = "aws")]
 mod aws;
-pub mod rule;
 #[cfg(test)]
 mod tests;
 
 use crate::model::call::{Bucket, Call, Cause, Purpose, ec2_read};
-use crate::model::kind::{Family, KindSpec, Precedence, Reach, Removal, Swept};
+use crate::model::kind::{Extent, KindSpec, Phase, Removal, Swept};
 use crate::model::names::is_ec2_id;
 use crate::model::report::Action;
 
@@ -24,12 +24,9 @@ const DELETE: Call = Call {
 
 pub const LAUNCH_TEMPLATE: KindSpec = KindSpec {
     noun: "launch template",
-    family: Family::LaunchTemplate,
-    swept: Swept::OnRequest("launch-template"),
-    reach: Reach::Region,
-    precedence: Precedence::Usual,
-    after: &[],
-    holds_vpc: false,
+    swept: Swept::Optional("launch-template"),
+    extent: Extent::Region,
+    phase: Phase::Rest,
     removal: Removal::Immediate,
     action: Action::Delete,
     counts_towards_cap: true,
@@ -39,7 +36,6 @@ pub const LAUNCH_TEMPLATE: KindSpec = KindSpec {
     is_in_state: |_, id| is_ec2_id(id, "lt"),
     usd_an_hour: 0.0,
     metric: "DeletedLaunchTemplates",
-    orphans_field: None,
     reads: &[&LIST],
     changes: &[&DELETE],
 };

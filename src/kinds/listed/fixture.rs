@@ -1,13 +1,13 @@
 //! For the tests of each family's rule: a plan made from a listing alone, with no SDK and no sandbox.
 
-use std::rc::Rc;
-
 use jiff::{SignedDuration, Timestamp};
 
+use super::inventory::{Coverage, Listing};
 use super::{Details, Inventory, Listed};
 use crate::model::kind::Family;
-use crate::model::{Kind, Obstacle, Obstacles, Severity, Tags};
-use crate::plan::{ClusterSelector, FamilyRule, Item, ItemState, Known, Plan, Planner, plan};
+use crate::model::optional::KindOptions;
+use crate::model::{Kind, Obstacle, Obstacles, Resource, Severity, Tags};
+use crate::plan::{Assessor, Draft, Item, ItemState, Plan, Sweep, SweepSpec, SweepState, plan};
 
 pub const OWNED: &str = "kubernetes.io/cluster/c=owned";
 pub const READY: &str = "ready to go";
@@ -25,7 +25,21 @@ pub fn tags(text: &str) -> Tags {
 }
 
 pub fn tagged<D>(kind: Kind, id: &str, tag_list: &str, details: D) -> Listed<D> {
-    Listed { tags: tags(tag_list), ..Listed::new(kind, id, details) }
+    Listed::new(Resource { tags: tags(tag_list), ..Resource::new(kind, id) }, details)
+}
+
+impl<D> Listed<D> {
+    pub fn with(mut self, change: impl FnOnce(&mut Resource)) -> Self {
+        change(&mut self.resource);
+        self
+    }
+}
+
+impl Sweep {
+    pub fn asking(mut self, change: impl FnOnce(&mut SweepSpec)) -> Self {
+        change(&mut self);
+        self
+    }
 }
 
 pub fn kept() -> ItemState {
@@ -37,61 +51,62 @@ pub fn held() -> ItemState {
 }
 
 /// A sweep of the cluster `c` in `vpc-a`.
-pub struct Sweep {
-    pub selector: ClusterSelector,
+pub struct Fixture {
+    pub sweep: Sweep,
     /// What other families have put in the plan.
     pub others: Vec<Item>,
     pub obstacles: Obstacles,
     pub earlier: Plan,
 }
 
-impl Sweep {
+impl Fixture {
     pub fn asking_for(words: &str) -> Self {
-        let (cluster, vpc, known) = ("c".into(), Some("vpc-a".into()), Known::at(hours(0)));
-        let mut selector = ClusterSelector { cluster, vpc, known, ..ClusterSelector::default() };
-        selector.extras.also_delete = words.parse().unwrap();
-        Self { selector, others: Vec::new(), obstacles: Obstacles::new(), earlier: Plan::default() }
+        let options = KindOptions { also_delete: words.parse().unwrap(), ..KindOptions::default() };
+        let spec = SweepSpec { cluster: "c".into(), vpc: Some("vpc-a".into()), options, ..SweepSpec::default() };
+        Self {
+            sweep: Sweep::new(spec, SweepState::at(hours(0))),
+            others: Vec::new(),
+            obstacles: Obstacles::new(),
+            earlier: Plan::default(),
+        }
     }
 
     pub fn with(mut self, kind: Kind, id: &str, state: ItemState) -> Self {
-        self.others.push(Item::new(kind, &id.into(), String::new(), state));
+        self.others.push(Item { state, ..Item::new(Resource::new(kind, id), String::new()) });
         self
     }
 
     pub fn plan<D: Details>(&self, listing: impl IntoIterator<Item = Listed<D>>) -> Plan {
-        let inventory = Inventory::of(Rc::new(Vec::from_iter(listing)), &self.selector, |_| true);
-        plan(&self.selector, &[self, &inventory], &self.obstacles, &self.earlier)
+        let inventory = Inventory::of(Listing::new(Vec::from_iter(listing), Coverage::Whole), &self.sweep, |_| true);
+        plan(&self.sweep, &[self, &inventory], &self.obstacles, &self.earlier)
     }
 
     /// What the plan says of the first resource.
-    pub fn fate<D: Details>(&self, listing: impl IntoIterator<Item = Listed<D>>) -> String {
+    pub fn outcome<D: Details>(&self, listing: impl IntoIterator<Item = Listed<D>>) -> String {
         let listing = Vec::from_iter(listing);
         let id = listing[0].id.clone();
-        fate_in(&self.plan(listing), &id)
+        state_in(&self.plan(listing), &id)
     }
 }
 
-pub fn fate_in(plan: &Plan, id: &str) -> String {
+pub fn state_in(plan: &Plan, id: &str) -> String {
     let item = plan.items().find(|item| *item.id == *id).map(|item| item.state.to_string());
     let leftover = plan.leftovers().find(|leftover| *leftover.id == *id);
     item.or(leftover.map(|leftover| format!("leftover: {}", leftover.why))).unwrap_or(ABSENT.into())
 }
 
 #[track_caller]
-pub fn assert_starts(fate: String, start: &str) {
-    assert!(fate.starts_with(start), "{fate:?} does not start with {start:?}");
+pub fn assert_starts(outcome: String, start: &str) {
+    assert!(outcome.starts_with(start), "{outcome:?} does not start with {start:?}");
 }
 
-impl FamilyRule for Sweep {
+impl Assessor for Fixture {
     fn family(&self) -> Family {
         Family::Network
     }
 
-    fn add_to(&self, planner: &mut Planner) {
-        self.others.iter().for_each(|item| planner.add(item.clone()));
-        for portrait in self.earlier.journaled() {
-            planner.note_gone(portrait);
-        }
+    fn add_to(&self, draft: &mut Draft) {
+        self.others.iter().for_each(|item| draft.add(item.clone()));
     }
 
     fn exists(&self, _: &Item) -> bool {

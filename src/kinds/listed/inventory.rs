@@ -1,24 +1,12 @@
-//! One cluster's part of a family's listing.
+//! A family's listing, and one cluster's part of it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use super::{Details, Listed};
-use crate::model::ResourceKey;
 use crate::model::kind::Family;
-use crate::model::portrait::Features;
-use crate::plan::{ClusterSelector, FamilyRule, Item, Planner};
-
-/// What one cluster's sweep has seen of a family.
-pub struct Inventory<D> {
-    /// The whole batch's.
-    listing: Rc<Vec<Listed<D>>>,
-    /// The positions in it of what concerns this cluster.
-    own: Vec<usize>,
-    /// What has been removed since the listing.
-    removed: BTreeSet<ResourceKey>,
-    coverage: Coverage,
-}
+use crate::model::{ClusterName, ResourceKey};
+use crate::plan::{Assessor, Draft, Item, Sweep};
 
 /// How much of a family has been read.
 #[derive(Clone, Default)]
@@ -44,73 +32,95 @@ impl Coverage {
     }
 }
 
-impl<D> Default for Inventory<D> {
-    fn default() -> Self {
-        Self { listing: Rc::default(), own: Vec::new(), removed: BTreeSet::new(), coverage: Coverage::NotLookedFor }
+/// A listing for a whole batch. Its indexes let each cluster take its part without going through all the rest.
+pub struct Listing<D> {
+    by_key: HashMap<ResourceKey, Rc<Listed<D>>>,
+    by_cluster: HashMap<ClusterName, Vec<Rc<Listed<D>>>>,
+    anyones: Vec<Rc<Listed<D>>>,
+    coverage: Coverage,
+}
+
+impl<D: Details> Listing<D> {
+    pub fn new(resources: Vec<Listed<D>>, coverage: Coverage) -> Rc<Self> {
+        let mut listing = Self { by_key: HashMap::new(), by_cluster: HashMap::new(), anyones: Vec::new(), coverage };
+        for listed in resources.into_iter().map(Rc::new) {
+            for cluster in D::clusters(&listed) {
+                listing.by_cluster.entry(cluster).or_default().push(listed.clone());
+            }
+            listing.anyones.extend(D::may_be_anyones(&listed).then(|| listed.clone()));
+            listing.by_key.insert(listed.key(), listed);
+        }
+        Rc::new(listing)
     }
+
+    /// Each cluster that a resource names, with that resource.
+    pub fn by_cluster(&self) -> impl Iterator<Item = (&ClusterName, &Listed<D>)> {
+        self.by_cluster.iter().flat_map(|(cluster, own)| own.iter().map(move |listed| (cluster, &**listed)))
+    }
+}
+
+/// What one cluster's sweep has seen of a family.
+pub struct Inventory<D> {
+    listing: Rc<Listing<D>>,
+    /// What concerns this cluster.
+    own: BTreeMap<ResourceKey, Rc<Listed<D>>>,
+    /// What has been read again or removed since the listing. `None` has gone.
+    since_listed: HashMap<ResourceKey, Option<Rc<Listed<D>>>>,
 }
 
 impl<D: Details> Inventory<D> {
+    pub fn empty(coverage: Coverage) -> Self {
+        Self { listing: Listing::new(Vec::new(), coverage), own: BTreeMap::new(), since_listed: HashMap::new() }
+    }
+
     /// `is_to_do` picks the chores that this sweep is to do.
-    pub fn of(listing: Rc<Vec<Listed<D>>>, selector: &ClusterSelector, is_to_do: impl Fn(&Listed<D>) -> bool) -> Self {
-        let is_own = |listed| D::concerns(listed, selector) || (D::is_a_chore(listed) && is_to_do(listed));
-        let own = (0..listing.len()).filter(|position| is_own(&listing[*position])).collect();
-        Self { listing, own, coverage: Coverage::Whole, ..Self::default() }
+    pub fn of(listing: Rc<Listing<D>>, sweep: &Sweep, is_to_do: impl Fn(&Listed<D>) -> bool) -> Self {
+        let candidates = listing.by_cluster.get(&sweep.cluster).into_iter().flatten().chain(&listing.anyones);
+        let own = candidates.filter(|listed| D::concerns(listed, sweep) || (D::is_a_chore(listed) && is_to_do(listed)));
+        let own = own.map(|listed| (listed.key(), listed.clone())).collect();
+        Self { listing, own, since_listed: HashMap::new() }
     }
 
-    pub fn covering(self, coverage: Coverage) -> Self {
-        Self { coverage, ..self }
+    /// Takes what a `newer` inventory has of one resource, in place of what this one has.
+    pub fn update(&mut self, key: &ResourceKey, newer: &Self) {
+        self.own.remove(key);
+        self.own.extend(newer.own.get(key).map(|listed| (key.clone(), listed.clone())));
+        self.since_listed.insert(key.clone(), newer.listing.by_key.get(key).cloned());
     }
 
-    pub fn resources(&self) -> Vec<&Listed<D>> {
-        let own = self.own.iter().map(|position| &self.listing[*position]);
-        own.filter(|listed| !self.removed.contains(&listed.key())).collect()
+    pub fn forget(&mut self, key: &ResourceKey) {
+        self.own.remove(key);
+        self.since_listed.insert(key.clone(), None);
     }
 
+    /// The item's resource, whoever's it is by now.
     pub fn find(&self, item: &Item) -> Option<&Listed<D>> {
-        self.listing
-            .iter()
-            .find(|listed| (listed.kind, &listed.id, listed.created) == (item.kind, &item.id, item.created))
-    }
-
-    pub fn features(&self, item: &Item) -> Features {
-        let features = |listed: &Listed<D>| Features {
-            tags: listed.tags.clone(),
-            description: D::describe(listed),
-            ..Features::default()
-        };
-        self.find(item).map(features).unwrap_or_default()
-    }
-
-    pub fn forget(&mut self, item: &Item) {
-        self.removed.insert(item.key());
+        let listed = self.since_listed.get(&item.key()).map_or(self.listing.by_key.get(&item.key()), Option::as_ref)?;
+        (listed.was_not_found || listed.created == item.created).then_some(listed)
     }
 }
 
-impl<D: Details> FamilyRule for Inventory<D> {
+impl<D: Details> Assessor for Inventory<D> {
     fn family(&self) -> Family {
         D::FAMILY
     }
 
-    fn add_to(&self, planner: &mut Planner) {
-        if let Some(why) = self.coverage.why_not_whole() {
-            planner.add_unread(D::KIND, why);
+    fn add_to(&self, draft: &mut Draft) {
+        if let Some(why) = self.listing.coverage.why_not_whole() {
+            draft.add_unread(D::KIND, why);
         }
-        let (not_found, found): (Vec<_>, Vec<_>) =
-            self.resources().into_iter().partition(|listed| listed.was_not_found);
-        for listed in not_found {
-            planner.add_not_found(listed.key(), listed.name.as_deref());
-        }
-        D::add_to(planner, &found);
+        let (not_found, found): (Vec<&Listed<D>>, _) =
+            self.own.values().map(Rc::as_ref).partition(|each| each.was_not_found);
+        not_found.into_iter().for_each(|listed| draft.add_not_found(listed));
+        D::add_to(draft, &found);
     }
 
     fn exists(&self, item: &Item) -> bool {
-        let may_be_it = |listed: &Listed<D>| listed.was_not_found && listed.key() == item.key();
-        !self.removed.contains(&item.key()) && (self.find(item).is_some() || self.listing.iter().any(may_be_it))
+        self.find(item).is_some()
     }
 
     fn why_unread(&self, item: &Item) -> Option<String> {
-        match &self.coverage {
+        match &self.listing.coverage {
             Coverage::Whole => None,
             Coverage::Parts { read, .. } if read.iter().any(|part| D::part_with(item) == Some(part)) => None,
             coverage => Some(coverage.why_not_whole().unwrap_or("this delivery did not look there").into()),

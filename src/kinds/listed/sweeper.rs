@@ -1,39 +1,46 @@
 //! Observes and acts for any family that one listing serves.
 //!
-//! A sweep that may remove the family's resources lists them at each scan, and fails if it cannot. Any other only
-//! glances at them: one listing serves the whole batch, has little time, and changes no status if it fails.
+//! A sweep that may remove the family's resources lists them at each scan, and fails if it cannot. Any other has a
+//! best-effort listing: one serves the whole batch, has little time, and changes no status if it fails.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::time::Duration;
 
-use futures::FutureExt;
-use futures::future::{LocalBoxFuture, ready};
+use async_trait::async_trait;
+use itertools::Itertools;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::wanted::{Question, Wanted};
-use super::{Coverage, Details, Inventory, Listed};
+use super::{Coverage, Details, Inventory, Listed, Listing};
 use crate::aws::{self, Aws};
-use crate::kinds::family::{Aftermath, Depth, Effect, Reader, Sighting, Sweeper};
+use crate::kinds::Caches;
+use crate::kinds::family::{Depth, Effect, Reader, Sighting, Sweeper};
 use crate::model::kind::Removal;
-use crate::model::portrait::Features;
-use crate::model::{ClusterName, Obstacles};
-use crate::plan::freshness::{Change, Evidence, Seen, oldest_usable_evidence};
+use crate::model::recorded::Features;
+use crate::model::{ClusterName, Obstacles, ResourceKey};
+use crate::plan::freshness::{Change, ReadTimes, Seen, oldest_usable_evidence};
 use crate::plan::liveness::Liveness;
-use crate::plan::{ClusterSelector, FamilyRule, Item, KeepList, Plan};
-use crate::share::{Batch, Patience, SharedRead};
+use crate::plan::{Assessor, Item, KeepList, Plan, Sweep, SweepSpec};
+use crate::share::{Batch, BatchingWindow, SharedRead};
 
-const PATIENCE: Patience = Patience::millis(100, 1000);
-/// A glance takes no longer than this, and no more than this share of the time that is left.
-const GLANCE_TIME: Duration = Duration::from_secs(15);
-const GLANCE_SHARE_OF_TIME_LEFT: f64 = 0.125;
+const WINDOW: BatchingWindow = BatchingWindow::millis(100, 1000);
+/// A best-effort listing takes no longer than this, and no more than this share of the time that is left.
+const BEST_EFFORT_TIME: Duration = Duration::from_secs(15);
+const BEST_EFFORT_SHARE: f64 = 0.125;
+/// A survey of a family gets this share, so that one slow kind does not leave the whole region unread.
+const SURVEYS_SHARE: f64 = 0.5;
 
 /// A family's calls.
 pub trait Lister: Details {
     /// False if no resource names a cluster, so that a listing of everything would show none.
     const NAMES_CLUSTERS: bool = true;
+    /// True if listing takes a call for each resource. A wave then reads only its own again, by `Wanted::is_to_read`.
+    const READS_EACH: bool = false;
+    /// True if the proof reads the resources anyway. A sweep then lists none, and takes those of `in_proof`.
+    const IS_IN_PROOF: bool = false;
 
     /// It may return more than is wanted.
     async fn list(aws: &Aws, wanted: &Wanted) -> aws::Result<Vec<Listed<Self>>>;
@@ -43,198 +50,204 @@ pub trait Lister: Details {
         Ok((Self::list(aws, wanted).await?, Coverage::Whole))
     }
 
+    /// `None` if the proof could not read them.
+    fn in_proof(_: &Liveness, _: &Sweep) -> Option<Vec<Listed<Self>>> {
+        None
+    }
+
+    /// What holds these items that the listing does not show.
+    async fn holds(_: &Aws, _: &[&Item], _: &Sweep, _: Depth) -> aws::Result<Obstacles> {
+        Ok(Obstacles::new())
+    }
+
     /// Makes the call for the items of one change. `resources` are those items' own, in their order.
-    async fn remove(aws: &Aws, change: &Change, resources: &[&Listed<Self>], selector: &ClusterSelector) -> Effect;
-}
-
-struct Listing<L> {
-    resources: Rc<Vec<Listed<L>>>,
-    coverage: Coverage,
-}
-
-impl<L: Lister> Listing<L> {
-    async fn read(aws: &Aws, wanted: &Wanted) -> aws::Result<Self> {
-        let (resources, coverage) = L::list_within_reach(aws, wanted).await?;
-        Ok(Self { resources: resources.into(), coverage })
-    }
-
-    fn part_for(&self, selector: &ClusterSelector, is_to_do: impl Fn(&Listed<L>) -> bool) -> Inventory<L> {
-        Inventory::of(self.resources.clone(), selector, is_to_do).covering(self.coverage.clone())
+    async fn remove(_aws: &Aws, change: &Change, _resources: &[&Listed<Self>], _sweep: &Sweep) -> Effect {
+        unreachable!("{} is of a kind that is only reported", change.item().label())
     }
 }
 
-struct Glance<L> {
+async fn read<L: Lister>(aws: &Aws, wanted: &Wanted) -> aws::Result<Rc<Listing<L>>> {
+    let (resources, coverage) = L::list_within_reach(aws, wanted).await?;
+    Ok(Listing::new(resources, coverage))
+}
+
+struct BestEffort<L> {
     wanted: Wanted,
     listing: aws::Result<Rc<Listing<L>>>,
 }
 
-pub struct ListedReader<L> {
+struct ListedReader<L> {
     batch: Batch,
-    rounds: SharedRead<Question, Listing<L>>,
-    /// The question of every sweep that only reports the family, so that the first glance serves them all.
+    rounds: SharedRead<Question, Rc<Listing<L>>>,
+    /// The question of every sweep that only reports the family, so that one best-effort listing serves them all.
     questions_to_report: RefCell<BTreeSet<Question>>,
-    last_glance: Mutex<Option<Glance<L>>>,
+    best_effort: Mutex<Option<BestEffort<L>>>,
     /// The clusters whose sweeps ask for the family. The first does its chores.
     removers: RefCell<BTreeSet<ClusterName>>,
     /// Every sweep's keep list, each of which spares a chore.
     keep_lists: RefCell<Vec<KeepList>>,
 }
 
+pub fn reader<L: Lister>(batch: &Batch, _: &Caches) -> Rc<dyn Reader> {
+    let (questions_to_report, best_effort, removers, keep_lists) = Default::default();
+    let rounds = SharedRead::new(&batch.tasks, WINDOW);
+    Rc::new(ListedReader::<L> { batch: batch.clone(), rounds, questions_to_report, best_effort, removers, keep_lists })
+}
+
 impl<L: Lister> ListedReader<L> {
-    pub fn shared(batch: &Batch) -> Rc<dyn Reader> {
-        let (questions_to_report, last_glance, removers, keep_lists) = Default::default();
-        let rounds = SharedRead::new(&batch.company, PATIENCE);
-        Rc::new(Self { batch: batch.clone(), rounds, questions_to_report, last_glance, removers, keep_lists })
-    }
-
-    async fn glance(&self, selector: &ClusterSelector) -> aws::Result<Rc<Listing<L>>> {
-        let (question, mut last) = (Question::to_report(selector), self.last_glance.lock().await);
-        if let Some(glance) = last.as_ref().filter(|glance| glance.wanted.covers(&question)) {
-            return glance.listing.clone();
-        }
-        let wanted = Wanted::AnswersTo(self.questions_to_report.borrow().clone());
-        let time = GLANCE_TIME.min(self.batch.aws.deadline().left().mul_f64(GLANCE_SHARE_OF_TIME_LEFT));
-        let listing = Listing::read(&self.batch.aws.within(time), &wanted).await.map(Rc::new);
-        last.insert(Glance { wanted, listing }).listing.clone()
-    }
-
-    async fn list_everything(&self) -> aws::Result<Vec<Sighting>> {
-        if !L::NAMES_CLUSTERS {
-            return Ok(Vec::new());
-        }
-        let listing = Listing::read(&self.batch.aws, &Wanted::Everything).await.map(Rc::new);
-        *self.last_glance.lock().await = Some(Glance { wanted: Wanted::Everything, listing: listing.clone() });
-        let sightings = |listed: &Listed<L>| {
-            L::clusters(listed).into_iter().map(|name| (name, listed.vpc.clone())).collect::<Vec<_>>()
+    async fn list_to_report(&self, sweep: &Sweep) -> Inventory<L> {
+        let (question, mut last) = (Question::to_report(sweep), self.best_effort.lock().await);
+        let listing = match last.as_ref().filter(|last| last.wanted.covers(&question)) {
+            Some(last) => &last.listing,
+            None => {
+                let wanted = Wanted::AnswersTo(self.questions_to_report.borrow().clone());
+                let aws = self.batch.aws.within_share(BEST_EFFORT_SHARE).within(BEST_EFFORT_TIME);
+                let listing = read(&aws, &wanted).await;
+                &last.insert(BestEffort { wanted, listing }).listing
+            }
         };
-        Ok(listing?.resources.iter().flat_map(sightings).collect())
+        match listing {
+            Ok(listing) => Inventory::of(listing.clone(), sweep, |_| false),
+            Err(error) => Inventory::empty(Coverage::Failed(error.to_string())),
+        }
+    }
+
+    async fn list_to_remove(&self, sweep: &Sweep, question: Question) -> aws::Result<(Inventory<L>, ReadTimes)> {
+        let fetch = async |all: &BTreeSet<Question>| read(&self.batch.aws, &Wanted::AnswersTo(all.clone())).await;
+        let listing = self.rounds.read([question].into(), Instant::now(), fetch).await?;
+        let does_chores = self.removers.borrow().first() == Some(&sweep.cluster);
+        let is_to_do =
+            |chore: &Listed<L>| does_chores && !self.keep_lists.borrow().iter().any(|list| list.contains(&chore.id));
+        let times = ReadTimes { read_at: listing.at, found_at: Instant::now() };
+        Ok((Inventory::of(Rc::clone(&listing.value), sweep, is_to_do), times))
     }
 }
 
+#[async_trait(?Send)]
 impl<L: Lister> Reader for ListedReader<L> {
-    fn sweeper(self: Rc<Self>, selector: &ClusterSelector, _: &Aws) -> Box<dyn Sweeper> {
-        self.keep_lists.borrow_mut().push(selector.keep.clone());
-        if L::is_asked_for(selector) {
-            self.removers.borrow_mut().insert(selector.cluster.clone());
+    fn sweeper(self: Rc<Self>, spec: &SweepSpec, aws: &Aws) -> Box<dyn Sweeper> {
+        self.keep_lists.borrow_mut().push(spec.keep.clone());
+        if L::is_asked_for(spec) {
+            self.removers.borrow_mut().insert(spec.cluster.clone());
         } else {
-            self.questions_to_report.borrow_mut().insert(Question::to_report(selector));
+            self.questions_to_report.borrow_mut().insert(Question::to_report(spec));
         }
-        let (selector, inventory) = (selector.clone(), Inventory::default());
-        Box::new(ListedSweeper { reader: self, selector, inventory, has_glanced: false, evidence: None })
+        let (aws, inventory) = (aws.clone(), Inventory::empty(Coverage::NotLookedFor));
+        Box::new(ListedSweeper {
+            reader: self,
+            aws,
+            inventory,
+            has_reported: false,
+            listed: None,
+            read_again: HashMap::new(),
+        })
     }
 
-    fn survey(&self) -> LocalBoxFuture<'_, aws::Result<Vec<Sighting>>> {
-        self.list_everything().boxed_local()
+    async fn survey(&self) -> aws::Result<Vec<Sighting>> {
+        if !L::NAMES_CLUSTERS {
+            return Ok(Vec::new());
+        }
+        let listing = read(&self.batch.aws.within_share(SURVEYS_SHARE), &Wanted::Everything).await;
+        *self.best_effort.lock().await = Some(BestEffort { wanted: Wanted::Everything, listing: listing.clone() });
+        Ok(listing?.by_cluster().map(|(cluster, listed)| (cluster.clone(), listed.vpc.clone())).collect())
     }
 }
 
 struct ListedSweeper<L> {
     reader: Rc<ListedReader<L>>,
-    selector: ClusterSelector,
+    aws: Aws,
     inventory: Inventory<L>,
-    has_glanced: bool,
+    has_reported: bool,
     /// When the inventory was read, unless AWS has since said that something is not as it was listed.
-    evidence: Option<Evidence>,
+    listed: Option<ReadTimes>,
+    /// The same for the resources that the last wave read again by themselves.
+    read_again: HashMap<ResourceKey, ReadTimes>,
 }
 
 impl<L: Lister> ListedSweeper<L> {
-    async fn look(&mut self, plan: &Plan) -> aws::Result<()> {
-        if !L::is_worth_reading(&self.selector) {
-            return Ok(());
-        }
-        if L::is_asked_for(&self.selector) {
-            return self.list(plan).await;
-        }
-        if !self.has_glanced {
-            self.inventory = match self.reader.glance(&self.selector).await {
-                Ok(listing) => listing.part_for(&self.selector, |_| false),
-                Err(error) => Inventory::default().covering(Coverage::Failed(error.to_string())),
-            };
-            self.has_glanced = true;
-        }
+    async fn list(&mut self, sweep: &Sweep, plan: &Plan) -> aws::Result<()> {
+        let pending = plan.items().filter(|item| item.kind == L::KIND && item.is_pending());
+        let (inventory, times) = self.reader.list_to_remove(sweep, Question::to_remove(sweep, pending)).await?;
+        (self.inventory, self.listed, self.read_again) = (inventory, Some(times), HashMap::new());
         Ok(())
     }
 
-    async fn list(&mut self, plan: &Plan) -> aws::Result<()> {
-        let ListedReader { batch, rounds, removers, keep_lists, .. } = &*self.reader;
-        let pending = plan.items().filter(|item| item.kind == L::KIND && item.is_pending());
-        let question = Question::to_remove(&self.selector, pending.map(|item| item.id.clone()).collect());
-        let fetch = async |questions: &BTreeSet<Question>| {
-            Listing::read(&batch.aws, &Wanted::AnswersTo(questions.clone())).await
-        };
-        let listing = rounds.read([question].into(), Instant::now(), fetch).await?;
-        let does_chores = removers.borrow().first() == Some(&self.selector.cluster);
-        let is_to_do =
-            |chore: &Listed<L>| does_chores && !keep_lists.borrow().iter().any(|list| list.contains(&chore.id));
-        self.inventory = listing.value.part_for(&self.selector, is_to_do);
-        self.evidence = Some(Evidence { read_at: listing.at, found_at: Instant::now() });
+    /// A whole listing can take longer than its evidence lasts, and would then justify nothing.
+    async fn read_again(&mut self, sweep: &Sweep, wave: &[Item]) -> aws::Result<()> {
+        let (newer, times) = self.reader.list_to_remove(sweep, Question::about_only(sweep, wave.iter())).await?;
+        wave.iter().for_each(|item| self.inventory.update(&item.key(), &newer));
+        self.read_again = wave.iter().map(|item| (item.key(), times)).collect();
         Ok(())
     }
 }
 
+#[async_trait(?Send)]
 impl<L: Lister> Sweeper for ListedSweeper<L> {
-    fn rule(&self) -> &dyn FamilyRule {
+    fn assessor(&self) -> &dyn Assessor {
         &self.inventory
     }
 
-    fn note_proof(&mut self, selector: &ClusterSelector, _: &Seen<Liveness>) {
-        self.selector = selector.clone();
-    }
-
-    fn scan<'a>(&'a mut self, plan: &'a Plan) -> LocalBoxFuture<'a, aws::Result<()>> {
-        self.look(plan).boxed_local()
-    }
-
-    fn look_for_holds<'a>(&'a mut self, _: &'a Plan, _: Depth) -> LocalBoxFuture<'a, Obstacles> {
-        ready(Obstacles::new()).boxed_local()
-    }
-
-    fn refresh<'a>(&'a mut self, wave: &'a [Item], plan: &'a Plan) -> LocalBoxFuture<'a, aws::Result<Obstacles>> {
-        async move {
-            let oldest_usable = oldest_usable_evidence(Instant::now());
-            if !wave.is_empty() && self.evidence.is_none_or(|evidence| evidence.read_at < oldest_usable) {
-                self.list(plan).await?;
-            }
-            Ok(Obstacles::new())
+    fn note_proof(&mut self, sweep: &Sweep, liveness: &Seen<Liveness>) {
+        if let Some(resources) = L::in_proof(&liveness.value, sweep) {
+            self.inventory = Inventory::of(Listing::new(resources, Coverage::Whole), sweep, |_| false);
+            self.listed = Some(ReadTimes { read_at: liveness.at, found_at: liveness.at });
         }
-        .boxed_local()
     }
 
-    fn evidence(&self, _: &Item) -> Option<Evidence> {
-        self.evidence
+    async fn scan(&mut self, sweep: &Sweep, plan: &Plan) -> aws::Result<()> {
+        if L::IS_IN_PROOF || !L::is_worth_reading(sweep) {
+            return Ok(());
+        }
+        if L::is_asked_for(sweep) {
+            return self.list(sweep, plan).await;
+        }
+        if !std::mem::replace(&mut self.has_reported, true) {
+            self.inventory = self.reader.list_to_report(sweep).await;
+        }
+        Ok(())
+    }
+
+    async fn look_for_holds(&mut self, sweep: &Sweep, plan: &Plan, depth: Depth) -> Obstacles {
+        let items = plan.ready().filter(|item| item.kind == L::KIND).collect_vec();
+        let holds = L::holds(&self.aws, &items, sweep, depth).await;
+        holds.unwrap_or_else(|error| {
+            items.iter().map(|item| (item.key(), error.obstacle().in_step("checked"))).collect()
+        })
+    }
+
+    async fn refresh(&mut self, sweep: &Sweep, plan: &Plan, wave: &[Item]) -> aws::Result<Obstacles> {
+        let oldest_usable = oldest_usable_evidence(Instant::now());
+        let is_stale = |item| self.read_times(item).is_none_or(|times| times.read_at < oldest_usable);
+        if !L::IS_IN_PROOF && wave.iter().any(is_stale) {
+            if L::READS_EACH { self.read_again(sweep, wave).await? } else { self.list(sweep, plan).await? }
+        }
+        L::holds(&self.aws, &wave.iter().collect_vec(), sweep, Depth::Serving).await
+    }
+
+    fn read_times(&self, item: &Item) -> Option<ReadTimes> {
+        self.read_again.get(&item.key()).copied().or(self.listed)
     }
 
     fn features(&self, item: &Item) -> Features {
-        self.inventory.features(item)
+        Features { description: self.inventory.find(item).and_then(L::describe), ..Features::default() }
     }
 
-    fn remove<'a>(&'a self, aws: Aws, change: &'a Change) -> LocalBoxFuture<'a, Effect> {
-        async move {
-            let find = |item| self.inventory.find(item).expect("a ready item is in the inventory");
-            L::remove(&aws, change, &change.items().iter().map(find).collect::<Vec<_>>(), &self.selector).await
-        }
-        .boxed_local()
+    async fn remove(&self, sweep: &Sweep, aws: &Aws, change: &Change) -> Effect {
+        let find = |item| self.inventory.find(item).expect("a ready item is in the inventory");
+        L::remove(aws, change, &change.items().iter().map(find).collect_vec(), sweep).await
     }
 
     fn note(&mut self, item: &Item, effect: &Effect) {
         match effect {
             // It stays in the inventory until a listing no longer shows it.
             Effect::Removed if item.kind.spec().removal == Removal::Eventual => {}
-            Effect::Removed | Effect::AlreadyGone => self.inventory.forget(item),
-            Effect::Busy(_) => self.evidence = None,
+            Effect::Removed | Effect::AlreadyGone => self.inventory.forget(&item.key()),
+            Effect::Busy(_) => (self.listed, self.read_again) = Default::default(),
             Effect::Stuck(_) | Effect::Denied(_) | Effect::Late => {}
         }
         // A later sweep of the batch must not report what this one has removed.
-        if let Ok(mut glance) = self.reader.last_glance.try_lock() {
-            *glance = None;
+        if let Ok(mut best_effort) = self.reader.best_effort.try_lock() {
+            *best_effort = None;
         }
-    }
-
-    fn poll<'a>(&'a mut self, _: &'a Plan) -> LocalBoxFuture<'a, ()> {
-        ready(()).boxed_local()
-    }
-
-    fn aftermath(&self) -> Aftermath {
-        Aftermath::default()
     }
 }

@@ -2,6 +2,7 @@
 
 use super::fixture::*;
 use super::*;
+use crate::model::VpcId;
 use crate::plan::ItemState;
 
 /// A family that makes a case of whatever has the owned tag.
@@ -11,12 +12,12 @@ impl Details for Plain {
     const FAMILY: Family = Family::LaunchTemplate;
     const KIND: Kind = Kind::LaunchTemplate;
 
-    fn add_to(planner: &mut Planner, resources: &[&Listed<Self>]) {
+    fn add_to(draft: &mut Draft, resources: &[&Listed<Self>]) {
         for listed in resources {
-            let mut case = listed.case(listed.marks(planner.selector).owned_tag());
+            let mut case = listed.case(listed.marks(draft.sweep).owned_tag());
             case.item.matched = !listed.tags.contains_key("unmatched");
             case.shows_that_the_cluster_ran = !listed.tags.contains_key("installers");
-            case.add_to_plan(planner);
+            case.add_to(draft);
         }
     }
 }
@@ -25,51 +26,55 @@ fn template(more_tags: &str) -> Listed<Plain> {
     tagged(Kind::LaunchTemplate, "lt", &format!("{OWNED} {more_tags}"), Plain)
 }
 
-fn asking() -> Sweep {
-    Sweep::asking_for("launch-template,guardduty")
+fn asking() -> Fixture {
+    Fixture::asking_for("launch-template,guardduty")
 }
 
 #[test]
 fn an_item_has_its_resources_name_vpc_and_time() {
     let (name, vpc, created) = (Some("name".to_owned()), Some(VpcId::from("vpc-a")), Some(hours(1)));
-    let plan = asking().plan([Listed { name: name.clone(), vpc: vpc.clone(), created, ..template("") }]);
+    let plan =
+        asking().plan([template("").with(|it| (it.name, it.vpc, it.created) = (name.clone(), vpc.clone(), created))]);
     let item = plan.items().next().unwrap();
     assert_eq!((&item.name, &item.vpc, item.created, &item.state), (&name, &vpc, created, &ItemState::Ready));
 }
 
 #[test]
 fn what_may_be_a_successors_or_a_namesakes_stays() {
-    assert_starts(asking().fate([Listed { created: Some(hours(2)), ..template("") }]), "kept: it was created at");
-    let mut sweep = asking();
-    sweep.selector.known.namesake = Some("there is one".into());
-    assert_starts(sweep.fate([template("")]), "kept: only the name ties it");
-    assert_eq!(sweep.fate([Listed { kind: Kind::GuardDutyGroup, ..template("") }]), READY);
+    assert_starts(asking().outcome([template("").with(|it| it.created = Some(hours(2)))]), "kept: it was created at");
+    let mut fixture = asking();
+    fixture.sweep.state.namesake = Some("there is one".into());
+    assert_starts(fixture.outcome([template("")]), "kept: only the name ties it");
+    assert_eq!(fixture.outcome([template("").with(|it| it.kind = Kind::GuardDutyGroup)]), READY);
 }
 
 #[test]
 fn what_is_in_no_vpc_waits_for_the_load_balancers_alone() {
     let beside = |kind, state| asking().with(kind, "other", state);
-    assert_starts(beside(Kind::LoadBalancer, held()).fate([template("")]), "cannot go now: it stays as long as");
-    assert_eq!(beside(Kind::LoadBalancer, kept()).fate([template("")]), READY);
-    assert_eq!(beside(Kind::SecurityGroup, held()).fate([template("")]), READY);
-    assert_eq!(beside(Kind::LoadBalancer, held()).fate([Listed { kind: Kind::GuardDutyGroup, ..template("") }]), READY);
+    assert_starts(beside(Kind::LoadBalancer, held()).outcome([template("")]), "cannot go now: it stays as long as");
+    assert_eq!(beside(Kind::LoadBalancer, kept()).outcome([template("")]), READY);
+    assert_eq!(beside(Kind::SecurityGroup, held()).outcome([template("")]), READY);
+    assert_eq!(
+        beside(Kind::LoadBalancer, held()).outcome([template("").with(|it| it.kind = Kind::GuardDutyGroup)]),
+        READY
+    );
 }
 
 #[test]
 fn a_leftover_is_waste_unless_it_is_wanted_or_may_be_anothers() {
     let weakly_tied = |more: &str| tagged(Kind::LaunchTemplate, "lt", &format!("eks:eks-cluster-name=c {more}"), Plain);
-    for (listed, is_waste, shows_that_it_ran) in [
+    for (listed, is_unwanted, shows_that_it_ran) in [
         (template(""), true, true),
         (template("unmatched="), true, false),
         (template("installers="), true, false),
         (template("cluster-sweeper/keep="), false, false),
-        (Listed { created: Some(hours(2)), ..template("") }, false, false),
+        (template("").with(|it| it.created = Some(hours(2))), false, false),
         (weakly_tied(""), true, false),
         (weakly_tied("cluster-sweeper/keep="), false, false),
-        (Listed { created: Some(hours(2)), ..weakly_tied("") }, false, false),
+        (weakly_tied("").with(|it| it.created = Some(hours(2))), false, false),
     ] {
-        let (tags, plan) = (listed.tags.clone(), Sweep::asking_for("").plan([listed]));
-        let found = (plan.leftovers().next().unwrap().is_waste, plan.shows_that_the_cluster_ran());
-        assert_eq!(found, (is_waste, shows_that_it_ran), "{tags:?}");
+        let (tags, plan) = (listed.tags.clone(), Fixture::asking_for("").plan([listed]));
+        let found = (plan.leftovers().next().unwrap().is_unwanted, plan.shows_that_the_cluster_ran());
+        assert_eq!(found, (is_unwanted, shows_that_it_ran), "{tags:?}");
     }
 }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use crate::aws::ec2::filter_sets;
 use crate::model::claims::{CLUSTER_API_PREFIX, CLUSTER_PREFIX};
 use crate::model::{ClusterName, ResourceId, VpcId};
-use crate::plan::ClusterSelector;
+use crate::plan::{Item, Sweep, SweepSpec};
 
 /// What one sweep wants of a listing.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,26 +21,34 @@ pub struct Question {
     is_to_remove: bool,
     /// What it plans to remove, and so has to see even if that has lost its tags.
     pending: BTreeSet<ResourceId>,
+    /// It needs to hear of nothing but those.
+    is_only_about_them: bool,
     /// The cluster's OIDC issuer, if it is known and `is_to_remove`.
     issuer: Option<String>,
 }
 
 impl Question {
-    pub fn to_report(selector: &ClusterSelector) -> Self {
+    pub fn to_report(spec: &SweepSpec) -> Self {
         Self {
-            cluster: selector.cluster.clone(),
-            vpc: selector.vpc.clone(),
-            dns_zones: selector.extras.dns_zones.clone(),
-            zones_may_be_elsewhere: selector.extras.zones_may_be_elsewhere,
+            cluster: spec.cluster.clone(),
+            vpc: spec.vpc.clone(),
+            dns_zones: spec.options.dns_zones.clone(),
+            zones_may_be_elsewhere: spec.options.zones_may_be_elsewhere,
+            is_only_about_them: false,
             is_to_remove: false,
             pending: BTreeSet::new(),
             issuer: None,
         }
     }
 
-    pub fn to_remove(selector: &ClusterSelector, pending: BTreeSet<ResourceId>) -> Self {
-        let issuer = selector.known.on_eks.as_ref().and_then(|eks| eks.oidc_issuer.clone());
-        Self { is_to_remove: true, pending, issuer, ..Self::to_report(selector) }
+    pub fn about_only<'a>(sweep: &Sweep, items: impl Iterator<Item = &'a Item>) -> Self {
+        Self { is_only_about_them: true, ..Self::to_remove(sweep, items) }
+    }
+
+    pub fn to_remove<'a>(sweep: &Sweep, pending: impl Iterator<Item = &'a Item>) -> Self {
+        let pending = pending.map(|item| item.id.clone()).collect();
+        let issuer = sweep.state.on_eks.as_ref().and_then(|eks| eks.oidc_issuer.clone());
+        Self { is_to_remove: true, pending, issuer, ..Self::to_report(sweep) }
     }
 }
 
@@ -73,8 +81,10 @@ impl Wanted {
         matches!(self, Self::AnswersTo(_)).then(named)
     }
 
-    pub fn includes(&self, cluster: &str) -> bool {
-        matches!(self, Self::Everything) || self.questions().any(|question| *question.cluster == *cluster)
+    /// Whether anyone needs to hear of this resource of that cluster.
+    pub fn is_to_read(&self, cluster: &str, id: &ResourceId) -> bool {
+        let mut about_it = self.questions().filter(|question| *question.cluster == *cluster);
+        matches!(self, Self::Everything) || about_it.any(|each| !each.is_only_about_them || each.pending.contains(id))
     }
 
     /// Whether what is listed may be removed. A listing is either for that or for reports, never for both.

@@ -1,13 +1,13 @@
 //! The log groups of EKS's control plane and of Container Insights. One that is left stops Terraform from making it anew.
 
+pub mod assess;
 #[cfg(feature = "aws")]
 mod aws;
-pub mod rule;
 #[cfg(test)]
 mod tests;
 
 use crate::model::call::{Bucket, Call, Cause, Purpose};
-use crate::model::kind::{Family, KindSpec, Precedence, Reach, Removal, Swept};
+use crate::model::kind::{Extent, KindSpec, Phase, Removal, Swept};
 use crate::model::names::made_of;
 use crate::model::report::Action;
 
@@ -34,12 +34,9 @@ const DELETE: Call = Call {
 /// They go last, since they are the record of all else, and EKS makes its own anew for as long as it has logs to write.
 pub const LOG_GROUP: KindSpec = KindSpec {
     noun: "log group",
-    family: Family::LogGroup,
-    swept: Swept::OnRequest("log-group"),
-    reach: Reach::Region,
-    precedence: Precedence::Last,
-    after: &[],
-    holds_vpc: false,
+    swept: Swept::Optional("log-group"),
+    extent: Extent::Region,
+    phase: Phase::Logs,
     removal: Removal::Immediate,
     action: Action::Delete,
     counts_towards_cap: true,
@@ -47,11 +44,10 @@ pub const LOG_GROUP: KindSpec = KindSpec {
     goes_by_name: false,
     id_prefix: None,
     is_in_state: |resource_type, id| {
-        resource_type.ends_with("_log_group") && rule::cluster_named_by(id).is_some() && made_of(id, "-_./")
+        resource_type.ends_with("_log_group") && assess::cluster_named_by(id).is_some() && made_of(id, "-_./")
     },
     usd_an_hour: 0.0,
     metric: "DeletedLogGroups",
-    orphans_field: None,
     reads: &[&LIST, &TAGS],
     changes: &[&DELETE],
 };

@@ -1,11 +1,11 @@
-use super::rule::{LogGroup, cluster_named_by};
+use super::assess::{LogGroup, cluster_named_by};
 use crate::kinds::listed::Listed;
 use crate::kinds::listed::fixture::*;
 use crate::model::Kind;
 
 fn group(retention_days: Option<i32>, tag_list: &str, created: Option<i64>) -> Listed<LogGroup> {
     let details = LogGroup { arn: String::new(), retention_days, is_protected: false };
-    Listed { created: created.map(hours), ..tagged(Kind::LogGroup, "/aws/eks/c/cluster", tag_list, details) }
+    tagged(Kind::LogGroup, "/aws/eks/c/cluster", tag_list, details).with(|it| it.created = created.map(hours))
 }
 
 #[test]
@@ -16,13 +16,13 @@ fn only_two_forms_of_name_give_a_cluster() {
 
 #[test]
 fn a_group_that_was_configured_stays_whatever_its_age() {
-    for (listed, fate) in [
+    for (listed, outcome) in [
         (group(None, "", Some(0)), READY),
         (group(Some(7), "", Some(0)), "kept: someone gave it a retention"),
         (group(None, "team=a", Some(-9000)), "kept: someone gave it tags"),
         (group(Some(7), "", None), "kept: someone gave it a retention"),
     ] {
-        assert_starts(Sweep::asking_for("log-group").fate([listed]), fate);
+        assert_starts(Fixture::asking_for("log-group").outcome([listed]), outcome);
     }
 }
 
@@ -30,5 +30,5 @@ fn a_group_that_was_configured_stays_whatever_its_age() {
 fn protection_blocks() {
     let mut protected = group(None, "", Some(-2));
     protected.details.is_protected = true;
-    assert_starts(Sweep::asking_for("log-group").fate([protected]), "cannot go now: it has deletion protection");
+    assert_starts(Fixture::asking_for("log-group").outcome([protected]), "cannot go now: it has deletion protection");
 }

@@ -4,14 +4,14 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use super::assess::ownership::{judge_balancer, judge_group, judge_interface};
+use super::assess::ports;
 use super::inventory::{Inventory, NetworkInterface, SecurityGroup};
-use super::rule::ownership::{judge_balancer, judge_group, judge_interface};
-use super::rule::ports;
 use crate::model::claims::names_cluster;
 use crate::model::rule::Rule;
 use crate::model::{Kind, ResourceId};
 use crate::plan::ownership::Ownership;
-use crate::plan::{ClusterSelector, ItemState, Plan};
+use crate::plan::{ItemState, Plan, Sweep};
 
 /// What to read about one id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,22 +37,22 @@ pub struct Details {
 }
 
 /// All that the next plan's groups, rules and interfaces will rest on.
-pub fn questions(selector: &ClusterSelector, inventory: &Inventory, earlier: &Plan) -> Questions {
+pub fn questions(sweep: &Sweep, inventory: &Inventory, earlier: &Plan) -> Questions {
     let mut questions = Questions::new();
     let mut ask = |topic, id: &ResourceId| questions.insert((topic, id.clone()));
 
-    let doomed_groups = inventory.groups.values().filter(|group| judge_group(selector, group).is_delete());
+    let doomed_groups = inventory.groups.values().filter(|group| judge_group(sweep, group).is_delete());
     let doomed_groups: HashSet<&ResourceId> = doomed_groups.map(|group| &group.id).collect();
     for group in &doomed_groups {
         ask(Topic::Group, group);
         ask(Topic::UsersOfGroup, group);
     }
 
-    let port_filter = PortFilter::new(selector, inventory, earlier);
+    let port_filter = PortFilter::new(sweep, inventory, earlier);
     for holder in inventory.groups.values() {
         let names_doomed_group = holder.refers_to.iter().any(|id| *id != holder.id && doomed_groups.contains(id));
         let keeps_shared_rules =
-            ports::has_shared_rules(holder) && matches!(judge_group(selector, holder), Ownership::Keep { .. });
+            ports::has_shared_rules(holder) && matches!(judge_group(sweep, holder), Ownership::Keep { .. });
         if names_doomed_group || keeps_shared_rules || port_filter.may_close_a_port_of(holder) {
             ask(Topic::Group, &holder.id);
             ask(Topic::RulesOfGroup, &holder.id);
@@ -62,7 +62,7 @@ pub fn questions(selector: &ClusterSelector, inventory: &Inventory, earlier: &Pl
     for interface in &inventory.detached_interfaces {
         // An interface that was found as a group's user may have other groups, which it cannot be judged without.
         let has_unread_group = interface.groups.iter().any(|group| !inventory.groups.contains_key(group));
-        if has_unread_group || judge_interface(selector, interface, &inventory.groups).is_delete() {
+        if has_unread_group || judge_interface(sweep, interface, &inventory.groups).is_delete() {
             ask(Topic::Interface, &interface.id);
             for group in &interface.groups {
                 ask(Topic::Group, group);
@@ -98,16 +98,16 @@ struct PortFilter<'a> {
 }
 
 impl<'a> PortFilter<'a> {
-    fn new(selector: &'a ClusterSelector, inventory: &'a Inventory, earlier: &'a Plan) -> Self {
+    fn new(sweep: &'a Sweep, inventory: &'a Inventory, earlier: &'a Plan) -> Self {
         let mut doomed: HashSet<&str> = ports::doomed_balancers(earlier).map(|(name, _)| name).collect();
         let mut listed = HashSet::new();
         for balancer in &inventory.balancers {
             listed.insert(balancer.name.as_str());
-            if judge_balancer(selector, balancer).is_delete() {
+            if judge_balancer(sweep, balancer).is_delete() {
                 doomed.insert(&balancer.name);
             }
         }
-        Self { cluster: &selector.cluster, doomed, listed }
+        Self { cluster: &sweep.cluster, doomed, listed }
     }
 
     fn may_close_a_port_of(&self, holder: &SecurityGroup) -> bool {

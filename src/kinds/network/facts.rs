@@ -2,19 +2,16 @@
 
 use super::calls;
 use crate::model::ids::Arn;
-use crate::model::kind::{Family, Kind, KindSpec, Precedence, Reach, Removal, Swept};
+use crate::model::kind::{Extent, KindSpec, Phase, Removal, Swept};
 use crate::model::names::{is_ec2_id, made_of};
 use crate::model::prices;
 use crate::model::report::Action;
 
 pub const CLASSIC_LOAD_BALANCER: KindSpec = KindSpec {
     noun: "classic load balancer",
-    family: Family::Network,
     swept: Swept::Always,
-    reach: Reach::Vpc,
-    precedence: Precedence::Usual,
-    after: &[],
-    holds_vpc: true,
+    extent: Extent::Vpc,
+    phase: Phase::LoadBalancers,
     removal: Removal::Immediate,
     action: Action::Delete,
     counts_towards_cap: true,
@@ -24,19 +21,15 @@ pub const CLASSIC_LOAD_BALANCER: KindSpec = KindSpec {
     is_in_state: is_classic_name,
     usd_an_hour: prices::CLASSIC_LOAD_BALANCER_AN_HOUR,
     metric: "DeletedLoadBalancers",
-    orphans_field: Some("loadBalancers"),
     reads: &[&calls::LIST_CLASSIC, &calls::CLASSIC_TAGS, &calls::INSTANCE_HEALTH],
     changes: &[&calls::DELETE_CLASSIC],
 };
 
 pub const LOAD_BALANCER: KindSpec = KindSpec {
     noun: "load balancer",
-    family: Family::Network,
     swept: Swept::Always,
-    reach: Reach::Vpc,
-    precedence: Precedence::Usual,
-    after: &[],
-    holds_vpc: true,
+    extent: Extent::Vpc,
+    phase: Phase::LoadBalancers,
     removal: Removal::Immediate,
     action: Action::Delete,
     counts_towards_cap: true,
@@ -46,7 +39,6 @@ pub const LOAD_BALANCER: KindSpec = KindSpec {
     is_in_state: |_, id| is_elb_arn(id, "loadbalancer/"),
     usd_an_hour: prices::LOAD_BALANCER_AN_HOUR,
     metric: "DeletedLoadBalancers",
-    orphans_field: Some("loadBalancers"),
     reads: &[
         &calls::LIST_BALANCERS,
         &calls::V2_TAGS,
@@ -59,12 +51,9 @@ pub const LOAD_BALANCER: KindSpec = KindSpec {
 
 pub const TARGET_GROUP: KindSpec = KindSpec {
     noun: "target group",
-    family: Family::Network,
     swept: Swept::Always,
-    reach: Reach::Vpc,
-    precedence: Precedence::Usual,
-    after: &[Kind::ClassicLoadBalancer, Kind::LoadBalancer],
-    holds_vpc: false,
+    extent: Extent::Vpc,
+    phase: Phase::Rest,
     removal: Removal::Immediate,
     action: Action::Delete,
     counts_towards_cap: true,
@@ -74,19 +63,15 @@ pub const TARGET_GROUP: KindSpec = KindSpec {
     is_in_state: |_, id| is_elb_arn(id, "targetgroup/"),
     usd_an_hour: 0.0,
     metric: "DeletedTargetGroups",
-    orphans_field: Some("targetGroups"),
     reads: &[&calls::LIST_TARGET_GROUPS, &calls::V2_TAGS],
     changes: &[&calls::DELETE_TARGET_GROUP],
 };
 
 pub const NETWORK_INTERFACE: KindSpec = KindSpec {
     noun: "network interface",
-    family: Family::Network,
     swept: Swept::Always,
-    reach: Reach::Vpc,
-    precedence: Precedence::Usual,
-    after: &[Kind::ClassicLoadBalancer, Kind::LoadBalancer],
-    holds_vpc: true,
+    extent: Extent::Vpc,
+    phase: Phase::Interfaces,
     removal: Removal::Immediate,
     action: Action::Delete,
     counts_towards_cap: true,
@@ -96,19 +81,15 @@ pub const NETWORK_INTERFACE: KindSpec = KindSpec {
     is_in_state: |_, id| is_ec2_id(id, "eni"),
     usd_an_hour: 0.0,
     metric: "DeletedNetworkInterfaces",
-    orphans_field: Some("networkInterfaces"),
     reads: &[&calls::INTERFACES],
     changes: &[&calls::DELETE_INTERFACE],
 };
 
 pub const SECURITY_GROUP_RULE: KindSpec = KindSpec {
     noun: "rule",
-    family: Family::Network,
     swept: Swept::Always,
-    reach: Reach::Vpc,
-    precedence: Precedence::Usual,
-    after: &[Kind::ClassicLoadBalancer, Kind::LoadBalancer, Kind::NetworkInterface],
-    holds_vpc: true,
+    extent: Extent::Vpc,
+    phase: Phase::Rules,
     removal: Removal::Immediate,
     action: Action::Revoke,
     counts_towards_cap: false,
@@ -118,19 +99,15 @@ pub const SECURITY_GROUP_RULE: KindSpec = KindSpec {
     is_in_state: |_, id| is_ec2_id(id, "sgr"),
     usd_an_hour: 0.0,
     metric: "RevokedRules",
-    orphans_field: None,
     reads: &[&calls::GROUPS, &calls::RULES],
     changes: &[&calls::REVOKE_INGRESS, &calls::REVOKE_EGRESS],
 };
 
 pub const SECURITY_GROUP: KindSpec = KindSpec {
     noun: "security group",
-    family: Family::Network,
     swept: Swept::Always,
-    reach: Reach::Vpc,
-    precedence: Precedence::Usual,
-    after: &[Kind::ClassicLoadBalancer, Kind::LoadBalancer, Kind::NetworkInterface, Kind::SecurityGroupRule],
-    holds_vpc: true,
+    extent: Extent::Vpc,
+    phase: Phase::Groups,
     removal: Removal::Immediate,
     action: Action::Delete,
     counts_towards_cap: true,
@@ -140,7 +117,6 @@ pub const SECURITY_GROUP: KindSpec = KindSpec {
     is_in_state: |_, id| is_ec2_id(id, "sg"),
     usd_an_hour: 0.0,
     metric: "DeletedSecurityGroups",
-    orphans_field: Some("securityGroups"),
     reads: &[&calls::GROUPS, &calls::INTERFACES],
     changes: &[&calls::DELETE_GROUP],
 };

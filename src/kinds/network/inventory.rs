@@ -6,9 +6,9 @@ use jiff::Timestamp;
 
 use crate::model::event_history::Maker;
 use crate::model::ids::Arn;
-use crate::model::portrait::Features;
+use crate::model::recorded::Features;
 use crate::model::rule::{Permission, Rule};
-use crate::model::{Kind, ResourceId, ResourceKey, Tags, VpcId};
+use crate::model::{Kind, Resource, ResourceId, ResourceKey, Tags, VpcId};
 
 /// How AWS describes a load balancer's interfaces. The load balancer's name, or the end of its ARN, follows.
 pub const BALANCER_DESCRIPTION: &str = "ELB ";
@@ -69,6 +69,11 @@ impl ElbResource {
         self.kind.kind().key(&self.id)
     }
 
+    pub fn resource(&self) -> Resource {
+        let Self { kind, id, name, vpc, created, tags, .. } = self.clone();
+        Resource { name: Some(name), vpc, created, tags: tags.unwrap_or_default(), ..Resource::new(kind.kind(), id) }
+    }
+
     pub fn identity(&self) -> Identity {
         (self.id.clone(), self.created)
     }
@@ -102,6 +107,13 @@ pub struct SecurityGroup {
     pub rule_descriptions: BTreeSet<String>,
     /// Its own rules, for the journal. A listing of whole VPCs leaves them out, to spare memory.
     pub permissions: Vec<Permission>,
+}
+
+impl SecurityGroup {
+    pub fn resource(&self) -> Resource {
+        let (name, vpc, tags) = (Some(self.name.clone()), self.vpc.clone(), self.tags.clone());
+        Resource { name, vpc, tags, ..Resource::new(Kind::SecurityGroup, self.id.clone()) }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -142,6 +154,13 @@ const SERVICE_DESCRIPTIONS: [(&str, &str); 14] = [
 ];
 
 impl NetworkInterface {
+    pub fn resource(&self) -> Resource {
+        Resource {
+            vpc: self.vpc.clone(),
+            tags: self.tags.clone(),
+            ..Resource::new(Kind::NetworkInterface, self.id.clone())
+        }
+    }
     /// The AWS service that it belongs to, as well as that can be told. `None` if it is no service's.
     pub fn service(&self) -> Option<String> {
         if let Some((_, service)) = SERVICE_DESCRIPTIONS.iter().find(|(start, _)| self.description.starts_with(start)) {
@@ -190,7 +209,7 @@ pub struct Inventory {
     /// The interfaces that use a group which may be deleted.
     pub group_users: Vec<NetworkInterface>,
     /// Each port rule's group and description, if a listing made after that group was read lacked its load balancer.
-    pub orphaned_port_rules: BTreeSet<(ResourceId, String)>,
+    pub unused_port_rules: BTreeSet<(ResourceId, String)>,
     /// Each ALB that a health read showed to be a target, with the target group that it is registered in.
     pub balancer_targets: BTreeSet<(ResourceId, ResourceId)>,
     /// The load balancers and target groups that are listed, and that a later call said do not exist.
@@ -215,18 +234,23 @@ impl Inventory {
         if let Some(resource) = self.elb_resources().find(|resource| resource.id == *id) {
             let target_groups = self.target_groups.iter().filter(|group| group.attached.contains(id));
             Features {
-                tags: resource.tags.clone().unwrap_or_default(),
                 dns_name: resource.dns_name.clone(),
                 target_groups: target_groups.map(|group| group.id.clone()).collect(),
                 security_groups: if resource.kind.is_balancer() { resource.attached.clone() } else { Vec::new() },
                 ..Features::default()
             }
         } else if let Some(group) = self.groups.get(id) {
-            let (tags, rules) = (group.tags.clone(), group.permissions.clone());
-            Features { tags, description: described(&group.description), rules, ..Features::default() }
+            Features {
+                description: described(&group.description),
+                rules: group.permissions.clone(),
+                ..Features::default()
+            }
         } else if let Some(interface) = self.detached_interfaces.iter().find(|interface| interface.id == *id) {
-            let (tags, security_groups) = (interface.tags.clone(), interface.groups.clone());
-            Features { tags, description: described(&interface.description), security_groups, ..Features::default() }
+            Features {
+                description: described(&interface.description),
+                security_groups: interface.groups.clone(),
+                ..Features::default()
+            }
         } else {
             Features::default()
         }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
 
+use super::assess::{former_target_groups, ports};
 use super::inventory::{ElbResource, Inventory, NetworkInterface, SecurityGroup};
-use super::rule::{former_target_groups, ports};
 use crate::model::claims::clusters_named;
 use crate::model::{ClusterName, ResourceId, Tags};
 use crate::plan::Plan;
@@ -187,7 +187,7 @@ impl<'a> Part<'a> {
             self.add_groups(Key::Id(id.clone()));
         }
         let planned = earlier.items().map(|item| &item.dns_name);
-        for name in planned.chain(earlier.journaled().iter().map(|portrait| &portrait.features.dns_name)).flatten() {
+        for name in planned.chain(earlier.journaled().iter().map(|recorded| &recorded.features.dns_name)).flatten() {
             self.add_elb(Key::DnsName(name.as_str().into()));
         }
         for rule in earlier.items().filter_map(|item| item.rule.as_ref()) {
@@ -216,7 +216,7 @@ impl<'a> Part<'a> {
 
     fn into_inventory(self, tags_of: impl Fn(&ElbResource) -> TagsRead) -> Inventory {
         let mut inventory = Inventory {
-            orphaned_port_rules: self.orphaned_port_rules(),
+            unused_port_rules: self.unused_port_rules(),
             groups: self.groups.into_iter().map(|(id, group)| (id.clone(), group.clone())).collect(),
             detached_interfaces: self.detached.into_values().cloned().collect(),
             ..Inventory::default()
@@ -237,7 +237,7 @@ impl<'a> Part<'a> {
         inventory
     }
 
-    fn orphaned_port_rules(&self) -> BTreeSet<(ResourceId, String)> {
+    fn unused_port_rules(&self) -> BTreeSet<(ResourceId, String)> {
         let mut orphaned = BTreeSet::new();
         for holder in self.groups.values() {
             for description in &holder.rule_descriptions {

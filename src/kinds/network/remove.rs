@@ -1,7 +1,7 @@
 //! Acting: makes the one call that a change stands for, and says what its answer means.
 
+use super::assess::holds;
 use super::inventory::ElbKind;
-use super::rule::holds;
 use crate::aws::{self, Aws, AwsError};
 use crate::kinds::family::{Busy, Effect};
 use crate::model::call::Cause;

@@ -4,25 +4,23 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::rc::Rc;
 use std::time::Duration;
 
-use futures::FutureExt;
-use futures::future::LocalBoxFuture;
+use async_trait::async_trait;
 use itertools::Itertools;
 use tokio::time::Instant;
 
+use super::assess::{View, is_being_released};
 use super::details::{self, Topic};
 use super::inventory::{ElbKind, ElbResource, Identity, Inventory};
 use super::listing::TagsRead;
-use super::rule::{View, is_being_released};
 use super::scan::NetworkReader;
 use super::scan::holds::Checker;
 use crate::aws::{self, Aws};
 use crate::kinds::family::{Aftermath, Depth, Effect, Sweeper};
-use crate::model::portrait::Features;
+use crate::model::recorded::Features;
 use crate::model::report::Unread;
 use crate::model::{Kind, Obstacles, ResourceId, ResourceKey, Severity};
-use crate::plan::freshness::{Change, Evidence, Seen, oldest_usable_evidence};
-use crate::plan::liveness::Liveness;
-use crate::plan::{ClusterSelector, FamilyRule, Item, ItemState, Plan};
+use crate::plan::freshness::{Change, ReadTimes, oldest_usable_evidence};
+use crate::plan::{Assessor, Item, ItemState, Plan, Sweep};
 
 /// A wave checks no more load balancers after this long, or the first would be stale by the time of the last.
 const HEALTH_CHECK_TIME: Duration = Duration::from_secs(10);
@@ -31,7 +29,6 @@ const MAX_ROUNDS_OF_DETAILS: usize = 4;
 
 pub struct NetworkSweeper {
     reader: Rc<NetworkReader>,
-    selector: ClusterSelector,
     aws: Aws,
     inventory: Inventory,
     /// When the sweep began. Its first scan may share a listing that began after that, and later scans need a new one.
@@ -46,7 +43,7 @@ pub struct NetworkSweeper {
     /// When each load balancer of the current wave was found to be idle.
     idle: BTreeMap<ResourceKey, Instant>,
     /// Of the groups, rules and interfaces, unless something has happened since that may have changed them.
-    details: Option<Evidence>,
+    details: Option<ReadTimes>,
     /// The groups that may be named by a rule that is newer than the listing, such as those that AWS said were in use.
     groups_to_ask_about: BTreeSet<ResourceId>,
     /// The descriptions of the deleted load balancers' interfaces, until none of those is left.
@@ -58,11 +55,10 @@ pub struct NetworkSweeper {
 }
 
 impl NetworkSweeper {
-    pub fn new(reader: Rc<NetworkReader>, selector: &ClusterSelector, aws: &Aws, inventory: Inventory) -> Self {
+    pub fn new(reader: Rc<NetworkReader>, aws: &Aws, inventory: Inventory) -> Self {
         let now = Instant::now();
         Self {
             reader,
-            selector: selector.clone(),
             aws: aws.clone(),
             inventory,
             started: Some(now),
@@ -80,17 +76,17 @@ impl NetworkSweeper {
         }
     }
 
-    async fn list(&mut self, plan: &Plan) -> aws::Result<()> {
+    async fn list(&mut self, sweep: &Sweep, plan: &Plan) -> aws::Result<()> {
         let since = self.started.take().unwrap_or_else(Instant::now);
         // IAM also denies deleting what has already gone, and a listing may still show that. Reading its tags tells
         // that from a real denial, and the scan uses the answer.
         self.reader.read_tags(&self.aws, &std::mem::take(&mut self.denied).iter().collect_vec(), since).await?;
-        let scanned = self.reader.scan(&self.aws, &self.selector, plan, since).await?;
+        let scanned = self.reader.scan(&self.aws, sweep, plan, since).await?;
         let earlier = std::mem::replace(&mut self.inventory, scanned.value);
         self.await_the_interfaces_of_what_has_gone(&earlier.balancers, plan);
         self.inventory.balancer_targets = earlier.balancer_targets;
         (self.listed_at, self.attachments_at, self.scanned_at) = (scanned.at, scanned.at, Instant::now());
-        self.read_details(plan).await
+        self.read_details(sweep, plan).await
     }
 
     /// A load balancer that was to go leaves its interfaces behind, whoever deleted it.
@@ -104,9 +100,9 @@ impl NetworkSweeper {
     }
 
     /// Reads by their ids the groups, rules and interfaces that the plan rests on.
-    async fn read_details(&mut self, plan: &Plan) -> aws::Result<()> {
+    async fn read_details(&mut self, sweep: &Sweep, plan: &Plan) -> aws::Result<()> {
         self.details = None;
-        let mut asked = details::questions(&self.selector, &self.inventory, plan);
+        let mut asked = details::questions(sweep, &self.inventory, plan);
         asked.extend(std::mem::take(&mut self.groups_to_ask_about).into_iter().map(|id| (Topic::ReferrersOfGroup, id)));
         if asked.is_empty() {
             return Ok(());
@@ -114,9 +110,9 @@ impl NetworkSweeper {
         for _ in 0..MAX_ROUNDS_OF_DETAILS {
             let answers = self.reader.details(&asked).await?;
             self.inventory.update(&asked, &answers.value);
-            let needed = details::questions(&self.selector, &self.inventory, plan);
+            let needed = details::questions(sweep, &self.inventory, plan);
             if needed.is_subset(&asked) {
-                self.details = Some(Evidence { read_at: answers.at, found_at: Instant::now() });
+                self.details = Some(ReadTimes { read_at: answers.at, found_at: Instant::now() });
                 break;
             }
             asked.extend(needed);
@@ -124,34 +120,20 @@ impl NetworkSweeper {
         Ok(())
     }
 
-    /// Reads the slowest first, so that the rest is still fresh when the wave starts.
-    async fn read_for(&mut self, wave: &[Item], plan: &Plan) -> aws::Result<Obstacles> {
-        let (elb_items, ec2_items): (Vec<_>, Vec<_>) = wave.iter().partition(|item| ElbKind::of(item.kind).is_some());
-        if wave.iter().any(|item| item.kind == Kind::LoadBalancer) {
-            self.refresh_attachments().await?;
-        }
-        let holds = self.check(wave.iter(), plan, Depth::Serving, Instant::now() + HEALTH_CHECK_TIME).await;
-        self.refresh_tags(&elb_items).await?;
-        if !ec2_items.is_empty() {
-            self.refresh_ec2(wave, plan).await?;
-        }
-        Ok(holds)
-    }
-
-    async fn refresh_ec2(&mut self, wave: &[Item], plan: &Plan) -> aws::Result<()> {
+    async fn refresh_ec2(&mut self, sweep: &Sweep, wave: &[Item], plan: &Plan) -> aws::Result<()> {
         let oldest_usable = oldest_usable_evidence(Instant::now());
         if self.listed_at < oldest_usable {
             // Only a fresh listing shows that a port rule's load balancer has gone.
-            self.inventory.orphaned_port_rules.clear();
+            self.inventory.unused_port_rules.clear();
             if wave.iter().any(is_port_rule) {
-                return self.list(plan).await;
+                return self.list(sweep, plan).await;
             }
         }
         if self.details.is_none_or(|details| details.read_at < oldest_usable) {
             // No rule is revoked for a group that a newer rule would hold anyway.
             let rules = wave.iter().filter_map(|item| item.rule.as_ref());
             self.groups_to_ask_about.extend(rules.filter_map(|rule| rule.referenced_group_id.clone()));
-            self.read_details(plan).await?;
+            self.read_details(sweep, plan).await?;
         }
         Ok(())
     }
@@ -221,15 +203,14 @@ impl NetworkSweeper {
     /// What was read of groups, rules and interfaces can no longer be acted on.
     fn distrust_details(&mut self) {
         self.details = None;
-        self.inventory.orphaned_port_rules.clear();
+        self.inventory.unused_port_rules.clear();
     }
 
     /// Looks for the interfaces that AWS has yet to release. Until they go, they hold their groups and their subnets.
-    async fn look_for_lingering(&mut self, plan: &Plan) {
+    async fn look_for_lingering(&mut self, sweep: &Sweep, plan: &Plan) {
         self.distrust_details();
         let view = View::of(&self.inventory);
-        let users =
-            self.inventory.group_users.iter().filter(|user| is_being_released(user, &view, &self.selector.cluster));
+        let users = self.inventory.group_users.iter().filter(|user| is_being_released(user, &view, &sweep.cluster));
         let awaited_users: BTreeSet<String> = users.map(|user| user.description.clone()).collect();
         let awaited = &awaited_users | &self.deleted_balancers;
         if awaited.is_empty() {
@@ -241,7 +222,7 @@ impl NetworkSweeper {
         let Ok(found) = found else {
             // The groups' users can be read another way. If that fails too, they stay as they were, and we wait.
             if !awaited_users.is_empty() {
-                _ = self.read_details(plan).await;
+                _ = self.read_details(sweep, plan).await;
             }
             return;
         };
@@ -262,39 +243,46 @@ fn is_balancer(item: &Item) -> bool {
     ElbKind::of(item.kind).is_some_and(ElbKind::is_balancer)
 }
 
+#[async_trait(?Send)]
 impl Sweeper for NetworkSweeper {
-    fn rule(&self) -> &dyn FamilyRule {
+    fn assessor(&self) -> &dyn Assessor {
         &self.inventory
     }
 
-    fn note_proof(&mut self, selector: &ClusterSelector, _: &Seen<Liveness>) {
-        self.selector = selector.clone();
+    async fn scan(&mut self, sweep: &Sweep, plan: &Plan) -> aws::Result<()> {
+        self.list(sweep, plan).await
     }
 
-    fn scan<'a>(&'a mut self, plan: &'a Plan) -> LocalBoxFuture<'a, aws::Result<()>> {
-        self.list(plan).boxed_local()
-    }
-
-    fn look_for_holds<'a>(&'a mut self, plan: &'a Plan, depth: Depth) -> LocalBoxFuture<'a, Obstacles> {
+    async fn look_for_holds(&mut self, _: &Sweep, plan: &Plan, depth: Depth) -> Obstacles {
         // Even after the deadline, so that each check fails and says so.
         let never = self.aws.deadline().at + Duration::from_hours(24);
-        self.check(plan.ready(), plan, depth, never).boxed_local()
+        self.check(plan.ready(), plan, depth, never).await
     }
 
-    fn refresh<'a>(&'a mut self, wave: &'a [Item], plan: &'a Plan) -> LocalBoxFuture<'a, aws::Result<Obstacles>> {
-        self.read_for(wave, plan).boxed_local()
+    /// Reads the slowest first, so that the rest is still fresh when the wave starts.
+    async fn refresh(&mut self, sweep: &Sweep, plan: &Plan, wave: &[Item]) -> aws::Result<Obstacles> {
+        let (elb_items, ec2_items): (Vec<_>, Vec<_>) = wave.iter().partition(|item| ElbKind::of(item.kind).is_some());
+        if wave.iter().any(|item| item.kind == Kind::LoadBalancer) {
+            self.refresh_attachments().await?;
+        }
+        let holds = self.check(wave.iter(), plan, Depth::Serving, Instant::now() + HEALTH_CHECK_TIME).await;
+        self.refresh_tags(&elb_items).await?;
+        if !ec2_items.is_empty() {
+            self.refresh_ec2(sweep, wave, plan).await?;
+        }
+        Ok(holds)
     }
 
-    fn evidence(&self, item: &Item) -> Option<Evidence> {
+    fn read_times(&self, item: &Item) -> Option<ReadTimes> {
         if ElbKind::of(item.kind).is_some() {
             let tags_at = *self.tags_at.get(&item.key())?;
             let read_at = if is_balancer(item) { tags_at.min(*self.idle.get(&item.key())?) } else { tags_at };
-            return Some(Evidence { read_at, found_at: self.scanned_at });
+            return Some(ReadTimes { read_at, found_at: self.scanned_at });
         }
         let details = self.details?;
         // A port rule also rests on the listing that lacked its load balancer.
         Some(if is_port_rule(item) {
-            Evidence { read_at: details.read_at.min(self.listed_at), ..details }
+            ReadTimes { read_at: details.read_at.min(self.listed_at), ..details }
         } else {
             details
         })
@@ -304,8 +292,8 @@ impl Sweeper for NetworkSweeper {
         self.inventory.features_of(&item.id)
     }
 
-    fn remove<'a>(&'a self, aws: Aws, change: &'a Change) -> LocalBoxFuture<'a, Effect> {
-        async move { super::remove::remove(&aws, change).await }.boxed_local()
+    async fn remove(&self, _: &Sweep, aws: &Aws, change: &Change) -> Effect {
+        super::remove::remove(aws, change).await
     }
 
     fn note(&mut self, item: &Item, effect: &Effect) {
@@ -329,8 +317,8 @@ impl Sweeper for NetworkSweeper {
         }
     }
 
-    fn poll<'a>(&'a mut self, plan: &'a Plan) -> LocalBoxFuture<'a, ()> {
-        self.look_for_lingering(plan).boxed_local()
+    async fn poll(&mut self, sweep: &Sweep, plan: &Plan) {
+        self.look_for_lingering(sweep, plan).await;
     }
 
     fn aftermath(&self) -> Aftermath {

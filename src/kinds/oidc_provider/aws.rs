@@ -1,19 +1,19 @@
 //! IAM's calls for OIDC providers.
 
-use super::rule::{Provider, have_the_same_id, is_on_eks_host};
+use super::assess::{Provider, have_the_same_id, is_on_eks_host};
 use super::{DELETE, GET, LIST};
 use crate::aws::{Aws, Result, iam, required, timestamp, unless_gone};
 use crate::kinds::family::Effect;
 use crate::kinds::listed::{Listed, Lister, Wanted};
-use crate::model::Kind;
-use crate::plan::ClusterSelector;
+use crate::model::{Kind, Resource};
+use crate::plan::Sweep;
 use crate::plan::freshness::Change;
 
 fn provider(aws: &Aws, arn: &str) -> Option<Listed<Provider>> {
     let (_, url) = arn.split_once(":oidc-provider/")?;
     let details =
         Provider { url: url.into(), is_on_the_regions_eks_host: is_on_eks_host(url, &aws.region()), serves: None };
-    Some(Listed::new(Kind::OidcProvider, arn, details))
+    Some(Listed::new(Resource::new(Kind::OidcProvider, arn), details))
 }
 
 impl Lister for Provider {
@@ -40,12 +40,14 @@ impl Lister for Provider {
             let is_its_issuer = |issuer: &String| have_the_same_id(issuer, &provider.details.url);
             let served = clusters.iter().find(|(_, cluster)| cluster.oidc_issuer.as_ref().is_some_and(is_its_issuer));
             provider.details.serves = served.map(|(name, _)| name.clone());
-            complete.push(Listed { created: timestamp(output.create_date), tags: iam::tags(output.tags), ..provider });
+            (provider.resource.created, provider.resource.tags) =
+                (timestamp(output.create_date), iam::tags(output.tags));
+            complete.push(provider);
         }
         Ok(complete)
     }
 
-    async fn remove(aws: &Aws, change: &Change, _: &[&Listed<Self>], _: &ClusterSelector) -> Effect {
+    async fn remove(aws: &Aws, change: &Change, _: &[&Listed<Self>], _: &Sweep) -> Effect {
         let request =
             aws.iam().delete_open_id_connect_provider().open_id_connect_provider_arn(change.item().id.to_string());
         Effect::of(aws.call(&DELETE, || request.clone().send()).await.map(drop))

@@ -1,14 +1,14 @@
 //! IAM's OIDC provider for an EKS cluster's issuer. An account can have only 100.
 
+pub mod assess;
 #[cfg(feature = "aws")]
 mod aws;
-pub mod rule;
 #[cfg(test)]
 mod tests;
 
 use crate::model::call::{Call, Cause, Purpose};
 use crate::model::ids::Arn;
-use crate::model::kind::{Family, KindSpec, Precedence, Reach, Removal, Swept};
+use crate::model::kind::{Extent, KindSpec, Phase, Removal, Swept};
 use crate::model::names::made_of;
 use crate::model::report::Action;
 
@@ -19,12 +19,9 @@ const DELETE: Call = Call::iam("iam:DeleteOpenIDConnectProvider", Purpose::Chang
 /// Each cluster has an issuer of its own, so no namesake protects it.
 pub const OIDC_PROVIDER: KindSpec = KindSpec {
     noun: "OIDC provider",
-    family: Family::OidcProvider,
-    swept: Swept::OnRequest("oidc-provider"),
-    reach: Reach::Vpc,
-    precedence: Precedence::Usual,
-    after: &[],
-    holds_vpc: false,
+    swept: Swept::Optional("oidc-provider"),
+    extent: Extent::Vpc,
+    phase: Phase::Rest,
     removal: Removal::Immediate,
     action: Action::Delete,
     counts_towards_cap: true,
@@ -38,7 +35,6 @@ pub const OIDC_PROVIDER: KindSpec = KindSpec {
     },
     usd_an_hour: 0.0,
     metric: "DeletedOidcProviders",
-    orphans_field: None,
     reads: &[&LIST, &GET],
     changes: &[&DELETE],
 };

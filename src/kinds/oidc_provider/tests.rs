@@ -1,4 +1,4 @@
-use super::rule::{Provider, have_the_same_id, is_on_eks_host};
+use super::assess::{Provider, have_the_same_id, is_on_eks_host};
 use crate::kinds::listed::Listed;
 use crate::kinds::listed::fixture::*;
 use crate::model::Kind;
@@ -13,22 +13,22 @@ fn provider(url: &str, is_on_the_regions_eks_host: bool, serves: Option<&str>, t
 
 #[test]
 fn only_the_clusters_own_provider_goes() {
-    let mut sweep = Sweep::asking_for("oidc-provider");
-    sweep.selector.known.on_eks = Some(EksPast { oidc_issuer: Some(format!("https://{URL}")), ..EksPast::default() });
-    for (listed, fate) in [
+    let mut fixture = Fixture::asking_for("oidc-provider");
+    fixture.sweep.state.on_eks = Some(EksPast { oidc_issuer: Some(format!("https://{URL}")), ..EksPast::default() });
+    for (listed, outcome) in [
         (provider(URL, true, None, "alpha.eksctl.io/cluster-name=c"), READY),
         (provider("oidc.eks.eu-west-1.amazonaws.com/id/CD", true, None, ""), ABSENT),
         (provider(URL, false, None, ""), "kept: its URL is not on EKS's host"),
         (provider(URL, true, Some("live"), ""), "kept: its URL is the issuer of live"),
         (provider(URL, true, None, "alpha.eksctl.io/cluster-name=d"), "kept: it has another cluster's tag"),
     ] {
-        assert_starts(sweep.fate([listed]), fate);
+        assert_starts(fixture.outcome([listed]), outcome);
     }
 }
 
 #[test]
 fn with_no_issuer_it_is_unread_if_it_was_asked_for() {
-    let unread = |words| Sweep::asking_for(words).plan([provider(URL, true, None, "")]).unread().count();
+    let unread = |words| Fixture::asking_for(words).plan([provider(URL, true, None, "")]).unread().count();
     assert_eq!([unread("oidc-provider"), unread("")], [1, 0]);
 }
 

@@ -1,13 +1,13 @@
 //! The kinds that cost money and are only ever reported: other people's snapshots, Elastic IPs and NAT gateways.
 
+pub mod assess;
 #[cfg(feature = "aws")]
 mod aws;
-pub mod rule;
 #[cfg(test)]
 mod tests;
 
 use crate::model::call::{Call, ec2_read};
-use crate::model::kind::{Family, KindSpec, Precedence, Reach, Removal, Swept};
+use crate::model::kind::{Extent, KindSpec, Phase, Removal, Swept};
 use crate::model::prices;
 use crate::model::report::Action;
 
@@ -16,12 +16,9 @@ const NAT_GATEWAYS: Call = ec2_read!("ec2:DescribeNatGateways");
 
 pub const ELASTIC_IP: KindSpec = KindSpec {
     noun: "Elastic IP",
-    family: Family::ElasticIp,
     swept: Swept::Never,
-    reach: Reach::Region,
-    precedence: Precedence::Usual,
-    after: &[],
-    holds_vpc: false,
+    extent: Extent::Region,
+    phase: Phase::Rest,
     removal: Removal::Immediate,
     action: Action::Delete,
     counts_towards_cap: true,
@@ -31,19 +28,15 @@ pub const ELASTIC_IP: KindSpec = KindSpec {
     is_in_state: |_, _| false,
     usd_an_hour: prices::ELASTIC_IP_AN_HOUR,
     metric: "",
-    orphans_field: None,
     reads: &[&ADDRESSES],
     changes: &[],
 };
 
 pub const NAT_GATEWAY: KindSpec = KindSpec {
     noun: "NAT gateway",
-    family: Family::NatGateway,
     swept: Swept::Never,
-    reach: Reach::Vpc,
-    precedence: Precedence::Usual,
-    after: &[],
-    holds_vpc: true,
+    extent: Extent::Vpc,
+    phase: Phase::Rest,
     removal: Removal::Immediate,
     action: Action::Delete,
     counts_towards_cap: true,
@@ -53,7 +46,6 @@ pub const NAT_GATEWAY: KindSpec = KindSpec {
     is_in_state: |_, _| false,
     usd_an_hour: prices::NAT_GATEWAY_AN_HOUR,
     metric: "",
-    orphans_field: None,
     reads: &[&NAT_GATEWAYS],
     changes: &[],
 };

@@ -5,7 +5,7 @@ use futures::FutureExt;
 use futures::future::try_join_all;
 use itertools::Itertools;
 
-use super::rule::{self, Ebs, Snapshot, Volume};
+use super::assess::{self, Ebs, Snapshot, Volume};
 use super::{CREATE_SNAPSHOT, DELETE_SNAPSHOT, DELETE_VOLUME, SNAPSHOTS, VOLUMES};
 use crate::aws::ec2::{describe, filter_sets, tags};
 use crate::aws::{Aws, AwsError, Result, required, timestamp};
@@ -13,9 +13,9 @@ use crate::kinds::family::Effect;
 use crate::kinds::listed::{Details, Listed, Lister, Wanted};
 use crate::model::call::Cause;
 use crate::model::claims::{AUTO_MODE_TAG, EBS_DRIVER_TAG, LEGACY_TAG};
-use crate::model::{Kind, Obstacle, ResourceId, Severity, prices};
+use crate::model::{Kind, Obstacle, Resource, ResourceId, Severity, prices};
 use crate::plan::freshness::Change;
-use crate::plan::{Backup, ClusterSelector};
+use crate::plan::{Backup, Sweep};
 
 const VOLUMES_A_PAGE: i32 = 500;
 
@@ -31,19 +31,21 @@ fn volume(volume: sdk::Volume) -> Listed<Ebs> {
         goes_with_its_instance: attachments.clone().any(|each| each.delete_on_termination == Some(true)),
         is_managed_by_aws: volume.operator().is_some_and(|operator| operator.managed == Some(true)),
     };
-    Listed {
+    let resource = Resource {
         created: timestamp(volume.create_time),
         monthly_usd: prices::volume_a_month(volume_type, size),
         tags: tags(volume.tags.clone()),
-        ..Listed::new(Kind::Volume, volume.volume_id().unwrap_or_default(), Ebs::Volume(details))
-    }
+        ..Resource::new(Kind::Volume, volume.volume_id().unwrap_or_default())
+    };
+    Listed::new(resource, Ebs::Volume(details))
 }
 
 fn snapshot(snapshot: sdk::Snapshot) -> Listed<Ebs> {
     let state = snapshot.state().map_or("pending", |state| state.as_str()).into();
     let details = Snapshot { volume: snapshot.volume_id.unwrap_or_default().into(), state };
-    let listed = Listed::new(Kind::Snapshot, snapshot.snapshot_id.unwrap_or_default(), Ebs::Snapshot(details));
-    Listed { created: timestamp(snapshot.start_time), tags: tags(snapshot.tags), ..listed }
+    let resource = Resource::new(Kind::Snapshot, snapshot.snapshot_id.unwrap_or_default());
+    let resource = Resource { created: timestamp(snapshot.start_time), tags: tags(snapshot.tags), ..resource };
+    Listed::new(resource, Ebs::Snapshot(details))
 }
 
 async fn volumes(aws: &Aws, filters: Vec<Filter>) -> Result<Vec<Listed<Ebs>>> {
@@ -62,7 +64,7 @@ impl Lister for Ebs {
         let mut found = Vec::new();
         if wanted.is_to_remove() {
             let (request, ours) =
-                (aws.ec2().describe_snapshots().owner_ids("self"), filter_sets("tag-key", &[rule::CLUSTER_TAG]));
+                (aws.ec2().describe_snapshots().owner_ids("self"), filter_sets("tag-key", &[assess::CLUSTER_TAG]));
             found = describe!(aws, SNAPSHOTS, request.clone(), ours, snapshots, snapshot);
         }
         let queries = [
@@ -75,14 +77,14 @@ impl Lister for Ebs {
         Ok(found)
     }
 
-    async fn remove(aws: &Aws, change: &Change, resources: &[&Listed<Self>], selector: &ClusterSelector) -> Effect {
+    async fn remove(aws: &Aws, change: &Change, resources: &[&Listed<Self>], sweep: &Sweep) -> Effect {
         let id = change.item().id.to_string();
         if change.item().kind == Kind::Snapshot {
             let request = aws.ec2().delete_snapshot().snapshot_id(id);
             return Effect::of(aws.call(&DELETE_SNAPSHOT, || request.clone().send()).await.map(drop));
         }
         if change.item().backup == Backup::Missing {
-            return take_snapshot(aws, resources[0], selector).await;
+            return take_snapshot(aws, resources[0], sweep).await;
         }
         let request = aws.ec2().delete_volume().volume_id(id);
         Effect::of(aws.call(&DELETE_VOLUME, || request.clone().send()).await.map(drop))
@@ -90,8 +92,8 @@ impl Lister for Ebs {
 }
 
 /// Starts the snapshot, and leaves the volume to a later delivery, whose listing is sure to show that snapshot.
-async fn take_snapshot(aws: &Aws, volume: &Listed<Ebs>, selector: &ClusterSelector) -> Effect {
-    let tags = rule::snapshot_tags(volume, selector)
+async fn take_snapshot(aws: &Aws, volume: &Listed<Ebs>, sweep: &Sweep) -> Effect {
+    let tags = assess::snapshot_tags(volume, sweep)
         .into_iter()
         .map(|(key, value)| Tag::builder().key(key).value(value).build());
     let tags = TagSpecification::builder().resource_type(ResourceType::Snapshot).set_tags(Some(tags.collect()));
@@ -110,7 +112,7 @@ async fn take_snapshot(aws: &Aws, volume: &Listed<Ebs>, selector: &ClusterSelect
     };
     let started = aws.repeat(&CREATE_SNAPSHOT, &attempt).await;
     match started.and_then(|output| required(&CREATE_SNAPSHOT, output.snapshot_id)) {
-        Ok(snapshot) => Effect::Stuck(rule::waiting_for(&snapshot)),
+        Ok(snapshot) => Effect::Stuck(assess::waiting_for(&snapshot)),
         Err(error) if error.cause == Cause::Gone => Effect::AlreadyGone,
         Err(error) if error.cause == Cause::Denied => Effect::Denied(error.obstacle().in_step("saved")),
         Err(error) if error.cause == Cause::Late => {

@@ -1,13 +1,13 @@
 //! The volumes of a cluster's persistent volume claims, and the snapshots that we take before deleting them.
 
+pub mod assess;
 #[cfg(feature = "aws")]
 pub mod aws;
-pub mod rule;
 #[cfg(test)]
 mod tests;
 
 use crate::model::call::{Bucket, Call, Cause, Purpose, ec2_read};
-use crate::model::kind::{Family, KindSpec, Precedence, Reach, Removal, Swept};
+use crate::model::kind::{Extent, KindSpec, Phase, Removal, Swept};
 use crate::model::names::is_ec2_id;
 use crate::model::report::Action;
 
@@ -38,12 +38,9 @@ const DELETE_SNAPSHOT: Call = Call {
 
 pub const VOLUME: KindSpec = KindSpec {
     noun: "volume",
-    family: Family::Volume,
-    swept: Swept::OnRequest("volume"),
-    reach: Reach::Region,
-    precedence: Precedence::Usual,
-    after: &[],
-    holds_vpc: false,
+    swept: Swept::Optional("volume"),
+    extent: Extent::Region,
+    phase: Phase::Rest,
     removal: Removal::Immediate,
     action: Action::Delete,
     counts_towards_cap: true,
@@ -53,7 +50,6 @@ pub const VOLUME: KindSpec = KindSpec {
     is_in_state: |_, id| is_ec2_id(id, "vol"),
     usd_an_hour: 0.0,
     metric: "DeletedVolumes",
-    orphans_field: None,
     reads: &[&VOLUMES, &SNAPSHOTS],
     changes: &[&DELETE_VOLUME, &CREATE_SNAPSHOT],
 };
@@ -61,12 +57,9 @@ pub const VOLUME: KindSpec = KindSpec {
 /// Only our own are ever removed, once they have expired. They belong to no cluster, so no namesake protects them.
 pub const SNAPSHOT: KindSpec = KindSpec {
     noun: "snapshot",
-    family: Family::Volume,
-    swept: Swept::OnRequest("volume"),
-    reach: Reach::Vpc,
-    precedence: Precedence::Usual,
-    after: &[],
-    holds_vpc: false,
+    swept: Swept::Optional("volume"),
+    extent: Extent::Vpc,
+    phase: Phase::Rest,
     removal: Removal::Immediate,
     action: Action::Delete,
     counts_towards_cap: false,
@@ -76,7 +69,6 @@ pub const SNAPSHOT: KindSpec = KindSpec {
     is_in_state: |_, id| is_ec2_id(id, "snap"),
     usd_an_hour: 0.0,
     metric: "DeletedSnapshots",
-    orphans_field: None,
     reads: &[&SNAPSHOTS],
     changes: &[&DELETE_SNAPSHOT],
 };

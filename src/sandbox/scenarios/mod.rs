@@ -1,7 +1,7 @@
 //! Ready-made clusters and accounts.
 
+mod optional_kinds;
 mod organization;
-mod remains;
 
 use jiff::Timestamp;
 
@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use super::event_history::TERRAFORMS_AGENT;
 use super::{Account, Resource, Type};
-pub use remains::{ZONE, issuer};
+pub use optional_kinds::{ZONE, issuer};
 
 /// The demo's VPCs.
 pub const SHOP_VPC: &str = "vpc-0a1b2c3d4e5f60001";

@@ -12,7 +12,7 @@ use crate::aws::cloudtrail::{EventPage, Lookup};
 use crate::aws::{self, Aws};
 use crate::model::ClusterName;
 use crate::model::event_history::{DELETE_CLUSTER, Deletion, LONGEST_DELAY, RETENTION};
-use crate::plan::ClusterSelector;
+use crate::plan::Sweep;
 
 /// How far AWS's clock may be ahead of ours.
 const CLOCK_ALLOWANCE: SignedDuration = SignedDuration::from_hours(1);
@@ -79,9 +79,9 @@ impl Reading {
 
 impl EventHistory {
     /// The newest deletion that can be of the cluster that is swept, in all that CloudTrail still has.
-    pub async fn deletion_of(&self, aws: &Aws, selector: &ClusterSelector) -> aws::Result<Option<Deletion>> {
-        let accept = |deletion: &Deletion| selector.may_be_told_of_by(deletion);
-        self.newest_deletion(aws, &selector.cluster, Timestamp::MIN..=Timestamp::MAX, accept).await
+    pub async fn deletion_of(&self, aws: &Aws, sweep: &Sweep) -> aws::Result<Option<Deletion>> {
+        let accept = |deletion: &Deletion| sweep.may_be_told_of_by(deletion);
+        self.newest_deletion(aws, &sweep.cluster, Timestamp::MIN..=Timestamp::MAX, accept).await
     }
 
     /// The name's newest deletion in `span` that `accept` takes.

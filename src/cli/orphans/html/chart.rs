@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::model::text::printable;
+use crate::text::printable;
 
 /// With more parts than this, the cheapest share the last bar.
 const MOST_BARS: usize = 6;

@@ -6,12 +6,12 @@ use askama::Template;
 
 use super::view::View;
 use crate::model::kind::monthly_usd;
-use crate::model::orphan::{Orphan, Remnant};
-use crate::model::text::printable;
+use crate::model::orphan::{Orphan, OrphansResource};
+use crate::text::printable;
 use chart::Chart;
 
-const STYLE: &str = include_str!("../../../../templates/orphans.css");
-const SCRIPT: &str = include_str!("../../../../templates/orphans.js");
+const STYLE: &str = include_str!("orphans.css");
+const SCRIPT: &str = include_str!("orphans.js");
 
 #[derive(Template)]
 #[template(path = "orphans.html")]
@@ -43,7 +43,7 @@ fn charts(view: &View) -> Vec<Chart> {
 fn costs_by_kind(orphan: &Orphan) -> impl Iterator<Item = (String, f64)> {
     orphan.resources.chunk_by(|a, b| a.noun() == b.noun()).map(|alike| {
         let (leaks, leftovers): (Vec<_>, Vec<_>) = alike.iter().partition(|resource| resource.detail.is_none());
-        let leaks_usd = monthly_usd(leaks.into_iter().filter_map(Remnant::known_kind));
+        let leaks_usd = monthly_usd(leaks.into_iter().filter_map(OrphansResource::known_kind));
         let leftovers_usd: f64 = leftovers.iter().filter_map(|leftover| leftover.monthly_usd).sum();
         (format!("{}s", alike[0].noun()), leaks_usd + leftovers_usd)
     })
@@ -60,7 +60,7 @@ fn dollars(usd: &f64) -> String {
     format!("${usd:.2}")
 }
 
-fn name_or_id(resource: &Remnant) -> String {
+fn name_or_id(resource: &OrphansResource) -> String {
     let goes_by_name = resource.known_kind().is_some_and(|kind| kind.spec().goes_by_name);
     text(resource.name.as_deref().filter(|_| goes_by_name).unwrap_or(&resource.id))
 }

@@ -10,7 +10,7 @@ use crate::kinds::network::inventory::{ElbKind, ElbResource, Identity};
 use crate::kinds::network::listing::Listing;
 use crate::model::claims::clusters_named;
 use crate::model::{ClusterName, Tags};
-use crate::plan::ClusterSelector;
+use crate::plan::Sweep;
 
 /// An account's cache is dropped once no scan has used it for this long, so that a warm function does not grow.
 const LONGEST_IDLENESS: SignedDuration = SignedDuration::from_mins(15);
@@ -41,9 +41,9 @@ impl TagCache {
     /// The clusters that the resource's tags named, if they were read after the request was sent.
     ///
     /// Older tags may have been changed by the very person who then sent the request.
-    pub(super) fn clusters_of(&self, resource: &ElbResource, selector: &ClusterSelector) -> Option<Vec<ClusterName>> {
+    pub(super) fn clusters_of(&self, resource: &ElbResource, sweep: &Sweep) -> Option<Vec<ClusterName>> {
         let entries = self.entries.borrow();
-        let entry = entries.get(&resource.identity()).filter(|entry| entry.read_at >= selector.known.sent_at)?;
+        let entry = entries.get(&resource.identity()).filter(|entry| entry.read_at >= sweep.state.sent_at)?;
         Some(entry.clusters.clone())
     }
 

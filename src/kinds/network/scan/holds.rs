@@ -11,8 +11,8 @@ use tokio::time::Instant;
 
 use crate::aws::{self, Aws};
 use crate::kinds::family::Depth;
+use crate::kinds::network::assess::{View, holds};
 use crate::kinds::network::inventory::{ElbKind, ElbResource, EndpointService, Inventory, TargetHealth};
-use crate::kinds::network::rule::{View, holds};
 use crate::model::{Obstacle, Obstacles, ResourceId, ResourceKey, Severity};
 use crate::plan::Plan;
 

@@ -11,25 +11,27 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 use std::time::Duration;
 
-use futures::future::{LocalBoxFuture, try_join, try_join_all};
-use futures::{FutureExt, try_join};
+use async_trait::async_trait;
+use futures::future::{try_join, try_join_all};
+use futures::try_join;
 use itertools::Itertools;
 use tokio::time::Instant;
 
+use super::assess::ownership::hinges_on_its_maker;
 use super::aws::{GroupQuery, InterfaceQuery};
 use super::details::{Details, Questions, Topic};
 use super::inventory::{ElbKind, ElbResource, Inventory, NetworkInterface};
 use super::listing::{Listing, TagsRead};
-use super::rule::ownership::hinges_on_its_maker;
 use super::sweeper::NetworkSweeper;
 use crate::aws::{self, Aws};
+use crate::kinds::Caches;
 use crate::kinds::family::{Reader, Sighting, Sweeper};
 use crate::model::claims::{names_any_cluster, names_cluster};
 use crate::model::report::Unread;
 use crate::model::{ResourceId, VpcId};
 use crate::plan::freshness::Seen;
-use crate::plan::{ClusterSelector, Plan};
-use crate::share::{Batch, Patience, SharedRead};
+use crate::plan::{Plan, Sweep, SweepSpec};
+use crate::share::{Batch, BatchingWindow, SharedRead};
 pub use cache::TagCache;
 use survey::Survey;
 pub use survey::whole_vpc;
@@ -37,10 +39,10 @@ use tags::TagReader;
 use wanted::{Wanted, is_in, may_await_its_tags};
 
 /// A listing takes many calls in a large account, so a request that has finished waits long for others to finish too.
-const LISTING_PATIENCE: Patience = Patience::millis(2000, 90_000);
+const LISTING_WINDOW: BatchingWindow = BatchingWindow::millis(2000, 90_000);
 /// Reading details also calls for a new proof, which makes five calls in all.
-const DETAILS_PATIENCE: Patience = Patience::millis(250, 8000);
-const POLL_PATIENCE: Patience = Patience::millis(50, 2000);
+const DETAILS_WINDOW: BatchingWindow = BatchingWindow::millis(250, 8000);
+const POLL_WINDOW: BatchingWindow = BatchingWindow::millis(50, 2000);
 
 /// The rest of the time is for the resources that need no history. A later delivery asks about those that are left.
 const MAKERS_SHARE_OF_TIME: f64 = 0.25;
@@ -68,18 +70,20 @@ pub struct NetworkReader {
     survey: OnceCell<Survey>,
 }
 
+pub fn reader(batch: &Batch, caches: &Caches) -> Rc<dyn Reader> {
+    Rc::new(NetworkReader::new(batch, caches.tags.clone()))
+}
+
+#[async_trait(?Send)]
 impl Reader for NetworkReader {
-    fn sweeper(self: Rc<Self>, selector: &ClusterSelector, aws: &Aws) -> Box<dyn Sweeper> {
-        let inventory = self.survey.get().map(|survey| survey.part_for(&self, &selector.cluster)).unwrap_or_default();
-        Box::new(NetworkSweeper::new(self, selector, aws, inventory))
+    fn sweeper(self: Rc<Self>, spec: &SweepSpec, aws: &Aws) -> Box<dyn Sweeper> {
+        let inventory = self.survey.get().map(|survey| survey.part_for(&self, &spec.cluster)).unwrap_or_default();
+        Box::new(NetworkSweeper::new(self, aws, inventory))
     }
 
-    fn survey(&self) -> LocalBoxFuture<'_, aws::Result<Vec<Sighting>>> {
-        async {
-            let survey = Survey::take(self).await?;
-            Ok(self.survey.get_or_init(|| survey).clusters())
-        }
-        .boxed_local()
+    async fn survey(&self) -> aws::Result<Vec<Sighting>> {
+        let survey = Survey::take(self).await?;
+        Ok(self.survey.get_or_init(|| survey).clusters())
     }
 
     fn unread_in_survey(&self) -> Vec<Unread> {
@@ -90,11 +94,11 @@ impl Reader for NetworkReader {
 impl NetworkReader {
     pub fn new(batch: &Batch, cache: Rc<TagCache>) -> Self {
         Self {
-            listing: SharedRead::new(&batch.company, LISTING_PATIENCE),
+            listing: SharedRead::new(&batch.tasks, LISTING_WINDOW),
             tags: ElbKind::ALL.into_iter().map(|kind| (kind, TagReader::new(kind, batch))).collect(),
-            attachments: SharedRead::new(&batch.company, Patience::millis(0, 0)),
-            details: SharedRead::new(&batch.company, DETAILS_PATIENCE),
-            interfaces: SharedRead::new(&batch.company, POLL_PATIENCE),
+            attachments: SharedRead::new(&batch.tasks, BatchingWindow::millis(0, 0)),
+            details: SharedRead::new(&batch.tasks, DETAILS_WINDOW),
+            interfaces: SharedRead::new(&batch.tasks, POLL_WINDOW),
             survey: OnceCell::new(),
             batch: batch.clone(),
             cache,
@@ -105,33 +109,32 @@ impl NetworkReader {
     pub(super) async fn scan(
         &self,
         aws: &Aws,
-        selector: &ClusterSelector,
+        sweep: &Sweep,
         earlier: &Plan,
         since: Instant,
     ) -> aws::Result<Seen<Inventory>> {
-        let listed =
-            self.listing.read([selector.vpc.clone()].into(), since, async |vpcs| self.list(vpcs).await).await?;
+        let listed = self.listing.read([sweep.vpc.clone()].into(), since, async |vpcs| self.list(vpcs).await).await?;
         let TimedListing { listing, ended } = &*listed.value;
-        let wanted = Wanted { reader: self, listing, selector, earlier, now: self.batch.clock.now() };
+        let wanted = Wanted { reader: self, listing, sweep, earlier, now: self.batch.clock.now() };
         let balancers = wanted.balancers();
         self.scan_tags(aws, &balancers, listed.at).await?;
         let target_groups = wanted.target_groups();
         self.scan_tags(aws, &target_groups.to_read, listed.at).await?;
 
-        let is_nearby = |resource: &&ElbResource| resource.vpc.is_none() || is_in(resource, selector.vpc.as_ref());
+        let is_nearby = |resource: &&ElbResource| resource.vpc.is_none() || is_in(resource, sweep.vpc.as_ref());
         let nearby = listing.elb_resources().iter().filter(is_nearby);
-        let tagged = nearby.filter(|resource| self.has_tag_of(resource, &selector.cluster));
+        let tagged = nearby.filter(|resource| self.has_tag_of(resource, &sweep.cluster));
         let unanswered = balancers.into_iter().chain(target_groups.to_read).filter(|each| self.was_not_found(each));
         let suspects = tagged.chain(unanswered).collect_vec();
-        let mut inventory = listing.part_for(&selector.cluster, earlier, &suspects, |resource| self.tags_of(resource));
-        self.ask_who_made(aws, selector, &mut inventory.balancers).await;
+        let mut inventory = listing.part_for(&sweep.cluster, earlier, &suspects, |resource| self.tags_of(resource));
+        self.ask_who_made(aws, sweep, &mut inventory.balancers).await;
         Ok(Seen { value: Inventory { target_groups_left_unread: target_groups.left_unread, ..inventory }, at: *ended })
     }
 
-    /// Asks the event history about each load balancer whose fate hinges on its maker.
-    async fn ask_who_made(&self, aws: &Aws, selector: &ClusterSelector, balancers: &mut [ElbResource]) {
-        let aws = aws.within(aws.deadline().left().mul_f64(MAKERS_SHARE_OF_TIME).min(LONGEST_SEARCH_FOR_MAKERS));
-        for balancer in balancers.iter_mut().filter(|balancer| hinges_on_its_maker(selector, balancer)) {
+    /// Asks the event history about each load balancer that goes or stays by who made it.
+    async fn ask_who_made(&self, aws: &Aws, sweep: &Sweep, balancers: &mut [ElbResource]) {
+        let aws = aws.within_share(MAKERS_SHARE_OF_TIME).within(LONGEST_SEARCH_FOR_MAKERS);
+        for balancer in balancers.iter_mut().filter(|balancer| hinges_on_its_maker(sweep, balancer)) {
             // A record names a classic load balancer only by its name, which another may have had before.
             if let Some(created) = balancer.created.filter(|_| balancer.kind == ElbKind::V2) {
                 balancer.maker = self.batch.history.maker_of(&aws, &balancer.id, created).await;

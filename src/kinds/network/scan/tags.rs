@@ -20,10 +20,10 @@ use crate::kinds::network::listing::TagsRead;
 use crate::model::ResourceId;
 use crate::model::call::Cause;
 use crate::plan::freshness::Seen;
-use crate::share::{Batch, Patience, Seat, SharedRead};
+use crate::share::{Batch, BatchingWindow, SharedRead, TaskGuard};
 
 /// How long a call that is not full waits for more ids.
-const PATIENCE: Patience = Patience::millis(100, 3000);
+const WINDOW: BatchingWindow = BatchingWindow::millis(100, 3000);
 /// One task's calls in flight. The pacer, not this, sets the rate.
 const CONCURRENT_CALLS: usize = 4;
 /// A listing this recent is used again to see which of a call's resources has gone.
@@ -79,7 +79,7 @@ impl Drop for Claim<'_> {
 impl TagReader {
     pub fn new(kind: ElbKind, batch: &Batch) -> Self {
         let (answers, wanted, in_flight, call_ended, tasks_reading) = Default::default();
-        let listing = SharedRead::new(&batch.company, Patience::millis(0, 0));
+        let listing = SharedRead::new(&batch.tasks, BatchingWindow::millis(0, 0));
         let (batch, found_at) = (batch.clone(), Instant::now().into());
         Self { kind, batch, answers, wanted, in_flight, call_ended, tasks_reading, listing, found_at }
     }
@@ -91,7 +91,7 @@ impl TagReader {
 
     /// Sees to it that each resource has an answer from a call that began no earlier than `since`.
     pub async fn read(&self, aws: &Aws, mut resources: Vec<&ElbResource>, since: Instant) -> aws::Result<()> {
-        let _seat = Seat::take(&self.tasks_reading);
+        let _guard = TaskGuard::take(&self.tasks_reading);
         self.found_at.set(Instant::now());
         let need = Need { aws, since, unclaimed: RefCell::default(), credit: 0.into(), fills_calls_up: true.into() };
         loop {
@@ -126,7 +126,7 @@ impl TagReader {
     async fn make_calls(&self, need: &Need<'_>) -> aws::Result<()> {
         loop {
             if !self.is_time_to_call(need) {
-                self.batch.company.gather(PATIENCE, || self.tasks_reading.get(), || self.is_time_to_call(need)).await;
+                self.batch.tasks.gather(WINDOW, || self.tasks_reading.get(), || self.is_time_to_call(need)).await;
             }
             let Some(claim) = self.claim(need) else { return Ok(()) };
             let Err(error) = self.read_claimed(need.aws, &claim.resources).await else {

@@ -5,14 +5,14 @@ use std::collections::HashSet;
 use jiff::{SignedDuration, Timestamp};
 
 use super::NetworkReader;
+use crate::kinds::network::assess::former_target_groups;
+use crate::kinds::network::assess::ownership::judge_balancer;
 use crate::kinds::network::inventory::ElbResource;
 use crate::kinds::network::listing::Listing;
-use crate::kinds::network::rule::former_target_groups;
-use crate::kinds::network::rule::ownership::judge_balancer;
 use crate::model::VpcId;
 use crate::model::claims::names_any_cluster;
 use crate::model::event_history::Maker;
-use crate::plan::{ClusterSelector, Plan};
+use crate::plan::{Plan, Sweep};
 
 /// A load balancer this young may not have its tags yet.
 const NEWBORN: SignedDuration = SignedDuration::from_mins(5);
@@ -43,7 +43,7 @@ pub struct TargetGroups<'a> {
 pub struct Wanted<'a> {
     pub reader: &'a NetworkReader,
     pub listing: &'a Listing,
-    pub selector: &'a ClusterSelector,
+    pub sweep: &'a Sweep,
     pub earlier: &'a Plan,
     pub now: Timestamp,
 }
@@ -83,14 +83,14 @@ impl<'a> Wanted<'a> {
                 if is_a_neighbours { neighbours.push(group) } else { wanted.push(group) }
             }
         }
-        if neighbours.len() * self.reader.batch.company.size() <= MAX_NEIGHBOURS_TARGET_GROUPS {
+        if neighbours.len() * self.reader.batch.tasks.size() <= MAX_NEIGHBOURS_TARGET_GROUPS {
             wanted.append(&mut neighbours);
         }
         TargetGroups { to_read: wanted, left_unread: neighbours.len() }
     }
 
     fn is_in_reach(&self, resource: &ElbResource) -> bool {
-        is_in(resource, self.selector.vpc.as_ref())
+        is_in(resource, self.sweep.vpc.as_ref())
     }
 
     /// Whether neither this delivery nor the cache knows whose it is. "Not found" does not outweigh a later listing.
@@ -98,23 +98,23 @@ impl<'a> Wanted<'a> {
         if self.reader.tags_read_at(resource).is_some() {
             return self.reader.was_not_found(resource) || self.reader.has_gone(resource);
         }
-        let remembered = self.reader.cache.clusters_of(resource, self.selector);
-        remembered.is_none_or(|clusters| clusters.contains(&self.selector.cluster))
+        let remembered = self.reader.cache.clusters_of(resource, self.sweep);
+        remembered.is_none_or(|clusters| clusters.contains(&self.sweep.cluster))
     }
 
     fn names_no_cluster(&self, balancer: &ElbResource) -> bool {
-        let remembered = || self.reader.cache.clusters_of(balancer, self.selector);
+        let remembered = || self.reader.cache.clusters_of(balancer, self.sweep);
         self.reader.is_nobodys(balancer) || remembered().is_some_and(|clusters| clusters.is_empty())
     }
 
     /// Also true of one that has gone, since its target groups are then free.
     fn may_go(&self, balancer: &ElbResource) -> bool {
-        if !self.reader.has_tag_of(balancer, &self.selector.cluster) {
+        if !self.reader.has_tag_of(balancer, &self.sweep.cluster) {
             return self.reader.has_gone(balancer);
         }
         // Who made it has not been asked yet.
         let at_best = self.reader.with_tags(balancer).map(|tagged| ElbResource { maker: Maker::Controller, ..tagged });
-        at_best.is_some_and(|balancer| judge_balancer(self.selector, &balancer).is_delete())
+        at_best.is_some_and(|balancer| judge_balancer(self.sweep, &balancer).is_delete())
     }
 }
 

@@ -1,9 +1,9 @@
 use super::*;
+use crate::kinds::network::assess::holds::{hold_if_behind_a_service, hold_if_serving};
 use crate::kinds::network::inventory::{EndpointService, TargetHealth};
-use crate::kinds::network::rule::holds::{hold_if_behind_a_service, hold_if_serving};
 use crate::model::claims::{NODE_NAME_TAGS, node_tag_keys};
 use crate::model::cluster::{EksCluster, Instance};
-use crate::model::kind::Reach;
+use crate::model::kind::Extent;
 use crate::plan::liveness::Liveness;
 
 fn at(second: i64) -> Timestamp {
@@ -23,10 +23,8 @@ fn policy(max_deletions: usize) -> Policy {
 }
 
 fn refusal(inventory: &Inventory, max_deletions: usize) -> Option<String> {
-    let selector = ClusterSelector { vpc: None, ..selector() };
-    policy(max_deletions)
-        .objection_to_plan(&selector, &plan_for(&selector, inventory), at(0))
-        .map(|finding| finding.reason)
+    let sweep = sweep().asking(|spec| spec.vpc = None);
+    policy(max_deletions).objection_to_plan(&sweep, &plan_for(&sweep, inventory), at(0)).map(|finding| finding.reason)
 }
 
 #[test]
@@ -112,7 +110,7 @@ fn only_silence_from_both_eks_and_ec2_proves_a_cluster_gone() {
         (Ok(None), node("running", Some(VPC), "aws:eks:cluster-name=d"), None),
     ] {
         let signs = Liveness { signs_of_sleep: Ok(Vec::new()), eks, instances };
-        assert_eq!(signs.objection(&selector(), at(10)).map(|finding| finding.ending), expected, "{signs:?}");
+        assert_eq!(signs.objection(&sweep(), at(10)).map(|finding| finding.ending), expected, "{signs:?}");
     }
     let keys = "kubernetes.io/cluster/c sigs.k8s.io/cluster-api-provider-aws/cluster/c KubernetesCluster eks:eks-cluster-name aws:eks:cluster-name";
     assert_eq!(format!("{} {}", node_tag_keys("c").join(" "), NODE_NAME_TAGS.join(" ")), keys);
@@ -124,7 +122,7 @@ fn a_namesake_in_another_vpc_protects_what_has_no_vpc() {
     let node = Instance { vpc: Some("vpc-b".into()), tags: tags(OWNED), ..Instance::default() };
     for (eks, instances) in [(Some(elsewhere), vec![]), (None, vec![node])] {
         let liveness = Liveness { signs_of_sleep: Ok(Vec::new()), eks: Ok(eks), instances: Ok(instances) };
-        assert_eq!(liveness.prove_gone(&selector()).unwrap().reach(), Reach::Vpc);
-        assert!(liveness.namesake(&selector()).unwrap().contains("vpc-b"));
+        assert_eq!(liveness.prove_gone(&sweep()).unwrap().extent(), Extent::Vpc);
+        assert!(liveness.namesake(&sweep()).unwrap().contains("vpc-b"));
     }
 }

@@ -1,7 +1,8 @@
 //! What only a load balancer ties to the cluster, before and after it has gone.
 
 use super::*;
-use crate::model::portrait::Features;
+use crate::model::recorded::Features;
+use crate::plan::{Assessor, Draft};
 
 const DNS_NAME: &str = "lb.elb.example";
 
@@ -12,20 +13,37 @@ fn published(id: &str, created: i64, dns_name: &str) -> ElbResource {
 
 /// A plan that knows from the journal alone that a sweep set out to delete `lb`, which had the target group `tg`.
 fn recalling_the_balancer() -> Plan {
-    let first = plan_for(&selector(), &inventory([published("lb", 1, DNS_NAME)], []));
+    let first = plan_for(&sweep(), &inventory([published("lb", 1, DNS_NAME)], []));
     let item = first.get(&key("lb")).unwrap();
     let features = Features { dns_name: item.dns_name.clone(), target_groups: ids(&["tg"]), ..Features::default() };
     let mut recalled = Plan::default();
-    recalled.recall(Past { all: vec![item.portrait(features)], ..Past::default() }, &selector());
+    recalled.recall(Past { all: vec![item.recorded(features)], ..Past::default() });
     recalled
 }
 
 fn after(earlier: &Plan, listed: impl IntoIterator<Item = ElbResource>) -> Plan {
-    plan(&selector(), &[&inventory(listed, [])], &Obstacles::new(), earlier)
+    plan(&sweep(), &[&inventory(listed, [])], &Obstacles::new(), earlier)
 }
 
 fn leftovers(plan: &Plan) -> Vec<&str> {
     plan.leftovers().map(|leftover| &*leftover.id).collect()
+}
+
+/// Stands for the DNS records' family, which asks whether a load balancer still has the name.
+struct ExpectsTheDnsName(bool);
+
+impl Assessor for ExpectsTheDnsName {
+    fn family(&self) -> crate::model::kind::Family {
+        Kind::DnsRecord.family()
+    }
+
+    fn add_to(&self, draft: &mut Draft) {
+        assert_eq!(draft.dns_names.contains(DNS_NAME), self.0, "{:?}", draft.dns_names);
+    }
+
+    fn exists(&self, _: &Item) -> bool {
+        true
+    }
 }
 
 #[test]
@@ -36,8 +54,8 @@ fn a_journaled_balancer_has_gone_unless_its_dns_name_is_listed() {
         (published("lb", 1, DNS_NAME), false),
         (published("other", 2, DNS_NAME), false),
     ] {
-        let plan = after(&recalling_the_balancer(), [listed.clone()]);
-        assert_eq!(plan.gone_since_journaled().len(), usize::from(has_gone), "{listed:?}");
+        let assessors: [&dyn Assessor; 2] = [&inventory([listed.clone()], []), &ExpectsTheDnsName(!has_gone)];
+        plan(&sweep(), &assessors, &Obstacles::new(), &recalling_the_balancer());
     }
 }
 

@@ -54,14 +54,14 @@ fn a_clusters_part_of_a_listing_has_all_that_touches_it_and_no_more() {
     assert_eq!(part.elb_resources().map(|resource| &resource.id).join(" "), "host lb served user tg tg-untagged");
     assert_eq!(part.groups.keys().join(" "), "nodes ports referrer second sg");
     assert_eq!(part.detached_interfaces.iter().map(|interface| &interface.id).join(" "), "eni");
-    let orphaned = part.orphaned_port_rules.iter().map(|(holder, description)| format!("{holder} {description}"));
+    let orphaned = part.unused_port_rules.iter().map(|(holder, description)| format!("{holder} {description}"));
     assert_eq!(orphaned.collect_vec(), ["nodes kubernetes.io/rule/nlb/client=long-gone"]);
 }
 
 #[test]
 fn details_are_asked_of_what_the_plan_rests_on_and_what_they_lack_has_gone() {
     let mut part = part();
-    let asked = questions(&selector(), &part, &Plan::default());
+    let asked = questions(&sweep(), &part, &Plan::default());
     let about = |topic| asked.iter().filter(|(own, _)| *own == topic).map(|(_, id)| id).join(" ");
     assert_eq!(
         [Topic::Group, Topic::RulesOfGroup, Topic::UsersOfGroup, Topic::Interface].map(about),
@@ -77,5 +77,5 @@ fn details_are_asked_of_what_the_plan_rests_on_and_what_they_lack_has_gone() {
     };
     part.update(&asked, &details);
     assert_eq!((part.groups.keys().join(" "), part.rules.len(), part.group_users.len()), ("sg".into(), 1, 1));
-    assert!(questions(&selector(), &part, &Plan::default()).contains(&(Topic::Group, "unlisted".into())));
+    assert!(questions(&sweep(), &part, &Plan::default()).contains(&(Topic::Group, "unlisted".into())));
 }

@@ -10,9 +10,9 @@ use super::inventory::{ElbKind, ElbResource, Inventory, NetworkInterface, Securi
 use crate::kinds::listed::fixture::tags;
 use crate::model::event_history::Maker;
 use crate::model::rule::Rule;
-use crate::model::{Kind, Obstacle, Obstacles, ResourceId, ResourceKey, Severity};
+use crate::model::{Kind, Obstacle, Obstacles, ResourceId, ResourceKey, Scope, Severity};
+use crate::plan::SweepSpec;
 use crate::plan::*;
-use crate::request::Scope;
 
 const VPC: &str = "vpc-a";
 const OWNED: &str = "kubernetes.io/cluster/c=owned";
@@ -23,8 +23,8 @@ fn ids(texts: &[&str]) -> Vec<ResourceId> {
     texts.iter().map(|text| (*text).into()).collect()
 }
 
-fn selector() -> ClusterSelector {
-    ClusterSelector { cluster: "c".into(), vpc: Some(VPC.into()), scope: Scope::Owned, ..ClusterSelector::default() }
+fn sweep() -> Sweep {
+    SweepSpec { cluster: "c".into(), vpc: Some(VPC.into()), scope: Scope::Owned, ..SweepSpec::default() }.into()
 }
 
 /// An id that starts with `tg` is a target group's.
@@ -73,8 +73,8 @@ fn inventory(elb: impl IntoIterator<Item = ElbResource>, groups: impl IntoIterat
     Inventory { balancers, target_groups, groups, ..Inventory::default() }
 }
 
-fn plan_for(selector: &ClusterSelector, inventory: &Inventory) -> Plan {
-    plan(selector, &[inventory], &Obstacles::new(), &Plan::default())
+fn plan_for(sweep: &Sweep, inventory: &Inventory) -> Plan {
+    plan(sweep, &[inventory], &Obstacles::new(), &Plan::default())
 }
 
 /// An id that starts with `sgr` is a rule's, any other with `sg` a group's, and the rest are load balancers'.

@@ -1,10 +1,10 @@
 use super::*;
-use crate::kinds::network::rule::ownership::{judge_balancer, judge_group, judge_interface};
+use crate::kinds::network::assess::ownership::{judge_balancer, judge_group, judge_interface};
 use crate::plan::ownership::Ownership;
 
 /// The verdict in scope `controllers` and then in scope `owned`: Delete, Keep, Leftover or `-`.
-fn in_both_scopes(judge: impl Fn(&ClusterSelector) -> Ownership) -> String {
-    let letter = |scope| match judge(&ClusterSelector { scope, ..selector() }) {
+fn in_both_scopes(judge: impl Fn(&Sweep) -> Ownership) -> String {
+    let letter = |scope| match judge(&sweep().asking(|spec| spec.scope = scope)) {
         Ownership::Delete { .. } => 'D',
         Ownership::Keep { .. } => 'K',
         Ownership::Leftover { .. } => 'L',
@@ -57,16 +57,16 @@ fn tags_decide_for_load_balancers_and_groups() {
 
 #[test]
 fn a_name_or_description_narrows_a_tag_and_never_replaces_it() {
-    let verdicts = |group: SecurityGroup| in_both_scopes(|selector| judge_group(selector, &group));
+    let verdicts = |group: SecurityGroup| in_both_scopes(|sweep| judge_group(sweep, &group));
     let description = "[k8s] Managed SecurityGroup for LoadBalancer".into();
     assert_eq!(verdicts(group("k8s-elb-a", OWNED)), "DD");
     assert_eq!(verdicts(SecurityGroup { description, ..group("sg", OWNED) }), "DD");
     assert_eq!(verdicts(group("k8s-elb-c", "")), "--");
     assert_eq!(verdicts(group("default", "elbv2.k8s.aws/cluster=c")), "KK");
     assert_eq!(verdicts(SecurityGroup { vpc: Some("vpc-b".into()), ..group("k8s-elb-a", OWNED) }), "--");
-    assert_eq!(judge_balancer(&selector(), &ElbResource { vpc: None, ..elb("lb", OWNED, &[]) }), Ownership::NotOurs);
+    assert_eq!(judge_balancer(&sweep(), &ElbResource { vpc: None, ..elb("lb", OWNED, &[]) }), Ownership::NotOurs);
     assert_eq!(
-        judge_balancer(&selector(), &elb("lb", OWNED, &[])),
+        judge_balancer(&sweep(), &elb("lb", OWNED, &[])),
         Ownership::Delete { evidence: OWNED.into(), by_controller: false, scope: Scope::Owned }
     );
 }
@@ -117,11 +117,7 @@ fn only_detached_interfaces_of_the_cluster_alone_go() {
         (interface("aws-K8S-i-1", "", &["ours", "plain"]), "DD"),
         (interface("aws-K8S-i-1", "", &["ours", "unlisted"]), "--"),
     ] {
-        assert_eq!(
-            in_both_scopes(|selector| judge_interface(selector, &interface, &groups)),
-            verdicts,
-            "{interface:?}"
-        );
+        assert_eq!(in_both_scopes(|sweep| judge_interface(sweep, &interface, &groups)), verdicts, "{interface:?}");
     }
 }
 
@@ -141,7 +137,7 @@ fn a_keep_list_takes_any_form_of_an_id() {
         let once: KeepList = [entry].into_iter().collect();
         assert_eq!(once.ids().collect::<KeepList>().contains(id), kept, "{entry}");
     }
-    let keeping = ClusterSelector { keep: ["sg"].into_iter().collect(), ..selector() };
+    let keeping = sweep().asking(|spec| spec.keep = ["sg"].into_iter().collect());
     assert!(
         !judge_group(&keeping, &group("sg", OWNED)).is_delete()
             && judge_group(&keeping, &group("sg2", OWNED)).is_delete()
@@ -151,10 +147,10 @@ fn a_keep_list_takes_any_form_of_an_id() {
 #[test]
 fn keep_tags_are_read_as_people_type_them_and_match_whole_tags() {
     let keeps = |setting: &str, key: &str, value: &str| {
-        let selector = ClusterSelector { keep_tags: setting.parse().unwrap(), ..selector() };
+        let sweep = sweep().asking(|spec| spec.keep_tags = setting.parse().unwrap());
         let mut group = group("sg", OWNED);
         group.tags.insert(key.into(), value.into());
-        matches!(judge_group(&selector, &group), Ownership::Keep { .. })
+        matches!(judge_group(&sweep, &group), Ownership::Keep { .. })
     };
     for setting in ["ManagedBy", "ManagedBy=", "ManagedBy=terraform", " a=b ,\r\n managedby = Terraform, "] {
         assert!(keeps(setting, "ManagedBy", "terraform"), "{setting}");

@@ -1,7 +1,7 @@
 use itertools::Itertools;
 
 use super::*;
-use crate::kinds::network::rule::holds::is_going;
+use crate::kinds::network::assess::holds::is_going;
 
 /// Each item as `id:ItemState`, with `^` for one that is stuck behind another.
 fn outline(plan: &Plan) -> String {
@@ -15,12 +15,12 @@ fn outline(plan: &Plan) -> String {
 }
 
 fn outline_of(inventory: &Inventory) -> String {
-    outline(&plan_for(&selector(), inventory))
+    outline(&plan_for(&sweep(), inventory))
 }
 
 fn hindered(inventory: &Inventory, obstacles: &[(&str, Severity)]) -> Plan {
     let obstacles = obstacles.iter().map(|(id, severity)| (key(id), Obstacle::new(*severity, "is stuck"))).collect();
-    plan(&selector(), &[inventory], &obstacles, &Plan::default())
+    plan(&sweep(), &[inventory], &obstacles, &Plan::default())
 }
 
 fn rule(id: &str, holder: &str, named: &str) -> Rule {
@@ -44,7 +44,7 @@ fn each_phase_waits_for_the_one_before() {
     inventory.detached_interfaces.push(interface("", OWNED, &[]));
     assert_eq!(outline_of(&inventory), "classic:Ready lb:Ready tg:Queued eni:Queued sgr:Queued sg:Queued");
     inventory.balancers.clear();
-    assert_eq!(outline_of(&inventory), "tg:Ready eni:Ready sgr:Queued sg:Queued");
+    assert_eq!(outline_of(&inventory), "tg:Queued eni:Ready sgr:Queued sg:Queued");
     (inventory.target_groups, inventory.detached_interfaces) = Default::default();
     assert_eq!(outline_of(&inventory), "sgr:Ready sg:Queued");
     inventory.rules.remove(0);
@@ -58,7 +58,7 @@ fn a_balancer_that_stays_keeps_what_it_uses() {
     let blocked = hindered(&with_balancer(OWNED), &[("lb", Severity::Blocked)]);
     assert_eq!(outline(&blocked), "lb:Blocked tg:^Blocked sgr:^Blocked sg:^Blocked");
     let unread = plan_for(
-        &selector(),
+        &sweep(),
         &inventory([elb("lb", KEPT, &[]), ElbResource { tags: None, ..elb("tg", "", &["lb"]) }], []),
     );
     assert_eq!(unread.items().map(|item| (&*item.id, item.matched)).collect_vec(), [("lb", true), ("tg", false)]);
@@ -89,13 +89,13 @@ fn no_rule_goes_while_one_of_them_must_stay() {
     let mut inventory = around_a_group([], "");
     inventory.rules.push(rule("sgr2", "nodes", "sg"));
     assert_eq!(outline(&hindered(&inventory, &[("sgr", Severity::Blocked)])), "sgr:Blocked sgr2:^Blocked sg:^Blocked");
-    let keeping = ClusterSelector { keep: ["sgr"].into_iter().collect(), ..selector() };
+    let keeping = sweep().asking(|spec| spec.keep = ["sgr"].into_iter().collect());
     assert_eq!(outline(&plan_for(&keeping, &inventory)), "sgr:^Held sgr2:^Held sg:Held");
     inventory.rules[0].tags = tags("cluster-sweeper/keep=");
     assert_eq!(outline_of(&inventory), "sgr:^Held sgr2:^Held sg:Held");
     inventory.groups.get_mut("nodes").unwrap().vpc = Some("vpc-peer".into());
     assert_eq!(outline_of(&inventory), "sg:Ready");
-    assert_eq!(outline(&plan_for(&ClusterSelector { vpc: None, ..selector() }, &inventory)), "sg:Ready");
+    assert_eq!(outline(&plan_for(&sweep().asking(|spec| spec.vpc = None), &inventory)), "sg:Ready");
 }
 
 #[test]
@@ -115,10 +115,10 @@ fn a_target_group_without_a_vpc_follows_its_balancer() {
         ],
         [],
     );
-    let first = plan_for(&selector(), &inventory);
+    let first = plan_for(&sweep(), &inventory);
     assert_eq!(outline(&first), "lb:Ready tg-attached:Queued tg-kept:Kept tg-loose:Kept");
     inventory.balancers.remove(0);
-    let second = plan(&selector(), &[&inventory], &Obstacles::new(), &first);
+    let second = plan(&sweep(), &[&inventory], &Obstacles::new(), &first);
     assert_eq!(outline(&second), "lb:Vanished tg-attached:Ready tg-kept:Kept tg-loose:Kept");
 }
 
@@ -139,7 +139,7 @@ fn a_port_rule_goes_only_after_a_listing_without_its_balancer() {
                 port("mtu", "kubernetes.io/rule/nlb/mtu"),
                 port("blank", "kubernetes.io/rule/nlb/health="),
             ],
-            orphaned_port_rules: confirmed.then(|| ("nodes".into(), described.into())).into_iter().collect(),
+            unused_port_rules: confirmed.then(|| ("nodes".into(), described.into())).into_iter().collect(),
             ..inventory(balancer.map(|tag_list| elb("lb", tag_list, &[])), [group("nodes", node_tags)])
         }
     };
@@ -151,18 +151,18 @@ fn a_port_rule_goes_only_after_a_listing_without_its_balancer() {
     assert_eq!(outline_of(&build(None, KEPT, true)), "port:Kept nodes:Kept");
     assert_eq!(outline_of(&build(None, "", true)), "");
     assert_eq!(
-        outline(&plan_for(&ClusterSelector { vpc: Some("vpc-b".into()), ..selector() }, &build(None, SHARED, true))),
+        outline(&plan_for(&sweep().asking(|spec| spec.vpc = Some("vpc-b".into())), &build(None, SHARED, true))),
         ""
     );
     let after = |earlier: &Inventory| {
-        outline(&plan(&selector(), &[&build(None, "", true)], &Obstacles::new(), &plan_for(&selector(), earlier)))
+        outline(&plan(&sweep(), &[&build(None, "", true)], &Obstacles::new(), &plan_for(&sweep(), earlier)))
     };
     assert_eq!(after(&build(Some(OWNED), "", false)), "lb:Vanished port:Ready");
     assert_eq!(after(&build(Some(KEPT), "", false)), "");
     assert_eq!(after(&inventory([elb("other", OWNED, &[])], [])), "other:Vanished");
     assert!(
-        plan_for(&selector(), &build(None, SHARED, false)).has(&ItemState::AwaitsListing)
-            && !plan_for(&selector(), &build(None, SHARED, true)).has(&ItemState::AwaitsListing)
+        plan_for(&sweep(), &build(None, SHARED, false)).has(&ItemState::AwaitsListing)
+            && !plan_for(&sweep(), &build(None, SHARED, true)).has(&ItemState::AwaitsListing)
     );
 }
 
@@ -171,23 +171,23 @@ fn a_plan_remembers_what_went_and_spares_what_is_no_longer_ours() {
     let mut inventory =
         around_a_group([elb("a", OWNED, &[]), elb("b", OWNED, &[]), elb("c", OWNED, &[]), elb("kept", KEPT, &[])], "");
     inventory.detached_interfaces.push(interface("", OWNED, &[]));
-    let mut first = plan_for(&selector(), &inventory);
+    let mut first = plan_for(&sweep(), &inventory);
     assert!(first.advance(&key("a"), &ItemState::Removed));
     assert!(!first.advance(&key("a"), &ItemState::Vanished) && !first.advance(&key("kept"), &ItemState::Removed));
     (inventory.balancers, inventory.detached_interfaces) = (vec![elb("c", "", &[])], vec![]);
     inventory.groups.get_mut("sg").unwrap().tags.clear();
-    let second = plan(&selector(), &[&inventory], &Obstacles::new(), &first);
+    let second = plan(&sweep(), &[&inventory], &Obstacles::new(), &first);
     assert_eq!(outline(&second), "a:Removed b:Vanished c:Spared eni:Vanished sgr:Spared sg:Spared");
-    assert_eq!(plan(&selector(), &[&inventory], &Obstacles::new(), &second), second);
+    assert_eq!(plan(&sweep(), &[&inventory], &Obstacles::new(), &second), second);
 }
 
 #[test]
 fn only_what_was_approved_is_ready() {
     let inventory = inventory([elb("agreed", OWNED, &[]), elb("late", OWNED, &[]), elb("staying", OWNED, &[])], []);
     let staying = [(key("staying"), Obstacle::new(Severity::Held, "is serving"))].into();
-    let selector =
-        ClusterSelector { approval: Some(Approval { may_go: [key("agreed")].into(), staying }), ..selector() };
-    assert_eq!(outline(&plan_for(&selector, &inventory)), "agreed:Ready late:Unconfirmed staying:Held");
+    let mut sweep = sweep();
+    sweep.state.approval = Some(Approval { may_go: [key("agreed")].into(), staying });
+    assert_eq!(outline(&plan_for(&sweep, &inventory)), "agreed:Ready late:Unconfirmed staying:Held");
 }
 
 #[test]
@@ -213,11 +213,11 @@ fn waiting_outranks_blocked_and_only_an_empty_plan_is_clean() {
     assert_eq!(behind, Finding { ending: Ending::Blocked, reason: "load balancer lb is stuck".into() });
     assert_eq!(hindered(&around_a_group([], ""), &[("sg", Held)]).conclude(None).reason, "security group sg is stuck");
 
-    let mut done = plan_for(&selector(), &two);
+    let mut done = plan_for(&sweep(), &two);
     done.advance(&key("a"), &ItemState::Removed);
     done.advance(&key("b"), &ItemState::Vanished);
     assert_eq!(done.conclude(None), Finding { ending: Ending::Clean, reason: "removed 1 load balancer".into() });
-    assert_eq!(plan_for(&selector(), &with_balancer(KEPT)).conclude(None).reason, "nothing to remove");
+    assert_eq!(plan_for(&sweep(), &with_balancer(KEPT)).conclude(None).reason, "nothing to remove");
     assert!(Plan::default().conclude(None).reason.starts_with("nothing that a sweep looks at bears"));
 }
 
@@ -244,7 +244,7 @@ fn the_gravest_hindrance_decides_even_if_it_is_anothers() {
 fn items_carry_what_a_report_and_a_person_need() {
     let mut inventory = around_a_group([ElbResource { name: "web".into(), ..elb("arn", OWNED, &[]) }], "");
     inventory.groups.get_mut("sg").unwrap().name = "front".into();
-    let plan = plan_for(&selector(), &inventory);
+    let plan = plan_for(&sweep(), &inventory);
     let items = plan.items().map(|item| (item.label(), item.name.as_deref(), item.matched, item.rule.as_ref()));
     let expected = [
         ("load balancer web".to_owned(), Some("web"), true, None),
@@ -257,7 +257,7 @@ fn items_carry_what_a_report_and_a_person_need() {
 
 #[test]
 fn a_target_group_holds_up_no_rule_or_group() {
-    assert_eq!(outline_of(&around_a_group([elb("tg", OWNED, &[])], "")), "tg:Ready sgr:Ready sg:Queued");
+    assert_eq!(outline_of(&around_a_group([elb("tg", OWNED, &[])], "")), "tg:Queued sgr:Ready sg:Queued");
 }
 
 #[test]
@@ -265,19 +265,20 @@ fn what_is_listed_after_its_removal_holds_its_dependants_and_is_not_removed_agai
     use crate::model::kind::Removal;
     for removal in [Removal::Immediate, Removal::Eventual] {
         let mut inventory = with_balancer(OWNED);
-        let mut first = plan_for(&selector(), &inventory);
+        let mut first = plan_for(&sweep(), &inventory);
         first.advance(&key("lb"), &ItemState::after(removal));
-        let listed = plan(&selector(), &[&inventory], &Obstacles::new(), &first);
+        let listed = plan(&sweep(), &[&inventory], &Obstacles::new(), &first);
         assert_eq!(outline(&listed), "lb:Deleting tg:Queued sgr:Queued sg:Queued");
         assert_eq!(listed.conclude(None).reason, "removed, but AWS still lists load balancer lb");
-        let retried = plan(&selector(), &[&inventory], &Obstacles::new(), &listed.for_another_sweep());
+        let retried = plan(&sweep(), &[&inventory], &Obstacles::new(), &listed.for_another_sweep());
         assert!(outline(&retried).starts_with("lb:Ready"));
 
         inventory.balancers[0].created = Some(Timestamp::UNIX_EPOCH);
-        assert!(outline(&plan(&selector(), &[&inventory], &Obstacles::new(), &listed)).starts_with("lb:Ready"));
+        assert!(outline(&plan(&sweep(), &[&inventory], &Obstacles::new(), &listed)).starts_with("lb:Ready"));
         inventory.balancers.clear();
         assert!(
-            outline(&plan(&selector(), &[&inventory], &Obstacles::new(), &listed)).starts_with("lb:Removed tg:Ready")
+            outline(&plan(&sweep(), &[&inventory], &Obstacles::new(), &listed))
+                .starts_with("lb:Removed tg:Queued sgr:Ready")
         );
     }
 }
@@ -286,7 +287,7 @@ fn what_is_listed_after_its_removal_holds_its_dependants_and_is_not_removed_agai
 fn a_balancer_that_is_a_target_waits_for_the_one_in_front() {
     let mut inventory = inventory([elb("alb", OWNED, &[]), elb("nlb", OWNED, &[]), elb("tg", OWNED, &["nlb"])], []);
     inventory.balancer_targets.insert(("alb".into(), "tg".into()));
-    let plan = plan_for(&selector(), &inventory);
+    let plan = plan_for(&sweep(), &inventory);
     assert_eq!(
         ["alb", "nlb"].map(|id| plan.get(&key(id)).unwrap().state.clone()),
         [ItemState::Queued, ItemState::Ready]
@@ -299,7 +300,7 @@ fn a_balancer_is_going_unless_it_is_kept_or_stuck_for_long() {
     let inventory = inventory(names.map(|id| elb(id, OWNED, &[])).into_iter().chain([elb("kept", KEPT, &[])]), []);
     let stuck = [("brief", Severity::Brief), ("held", Severity::Held)];
     let obstacles = stuck.map(|(id, severity)| (key(id), Obstacle::new(severity, "is stuck"))).into();
-    let plan = plan(&selector(), &[&inventory], &obstacles, &Plan::default());
+    let plan = plan(&sweep(), &[&inventory], &obstacles, &Plan::default());
     let going = ["ready", "brief", "held", "kept", "unknown"].map(|id| is_going(&id.into(), &plan));
     assert_eq!(going, [true, true, false, false, false]);
 }
@@ -308,11 +309,11 @@ fn a_balancer_is_going_unless_it_is_kept_or_stuck_for_long() {
 fn an_interface_that_is_attached_during_the_sweep_is_spared_and_one_that_has_gone_is_not() {
     let detached = interface("", OWNED, &[]);
     let with = |interface| Inventory { detached_interfaces: vec![interface], ..Inventory::default() };
-    let first = plan_for(&selector(), &with(detached.clone()));
+    let first = plan_for(&sweep(), &with(detached.clone()));
     assert_eq!(first.items().next().unwrap().vpc.as_deref(), Some(VPC));
     for (id, state) in [("eni", ItemState::Spared), ("eni-2", ItemState::Vanished)] {
         let attached = NetworkInterface { id: id.into(), available: false, ..detached.clone() };
-        let later = plan(&selector(), &[&with(attached)], &Obstacles::new(), &first);
+        let later = plan(&sweep(), &[&with(attached)], &Obstacles::new(), &first);
         assert_eq!(later.items().next().unwrap().state, state);
     }
 }
@@ -322,6 +323,6 @@ fn an_interface_shows_that_the_cluster_ran_only_if_a_controller_described_it() {
     for (description, ran) in [("aws-K8S-i-1", true), ("made by an installer", false)] {
         let inventory =
             Inventory { detached_interfaces: vec![interface(description, OWNED, &[])], ..Inventory::default() };
-        assert_eq!(plan_for(&selector(), &inventory).shows_that_the_cluster_ran(), ran);
+        assert_eq!(plan_for(&sweep(), &inventory).shows_that_the_cluster_ran(), ran);
     }
 }

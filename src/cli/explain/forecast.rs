@@ -1,0 +1,120 @@
+//! Asks the sweep itself, by dry runs, what it would do with the resources that are in the way.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::holders::{Node, Owner};
+use crate::audit;
+use crate::cli::exit::Failure;
+use crate::cli::plan::dry_run;
+use crate::cli::session::Session;
+use crate::cli::targets::Target;
+use crate::model::kind::Extent;
+use crate::model::optional::{AlsoDelete, KindOptions};
+use crate::model::{ClusterName, Kind, Location, Scope};
+use crate::plan::liveness::{Life, Liveness};
+use crate::plan::{Item, Plan, Sweep, SweepSpec, SweepState};
+use crate::share::Batch;
+
+/// Stands for the cluster in a sweep that is only for GuardDuty's parts.
+const ANY_CLUSTER: &str = "deleted-cluster";
+
+#[derive(Default)]
+pub struct Forecasts {
+    /// Each that a tag in the tree names.
+    pub clusters: BTreeMap<ClusterName, Cluster>,
+    /// Set if the tree has something of GuardDuty's.
+    pub of_guardduty: Option<Forecast>,
+}
+
+pub struct Cluster {
+    pub sweep: Sweep,
+    pub liveness: Liveness,
+    pub by_default: Forecast,
+    pub in_scope_owned: Forecast,
+}
+
+impl Cluster {
+    pub fn life(&self) -> Life<'_> {
+        self.liveness.life(&self.sweep, Extent::Vpc)
+    }
+}
+
+/// A sweep that could be asked for, and its plan.
+pub struct Forecast {
+    pub spec: SweepSpec,
+    pub plan: Plan,
+}
+
+impl Forecast {
+    pub fn removes_any_of(&self, nodes: &[&Node]) -> bool {
+        let mut keys = nodes.iter().filter_map(|node| node.plan_key.as_ref());
+        keys.any(|key| self.plan.get(key).is_some_and(Item::is_pending))
+    }
+}
+
+pub fn also_deleting(kind: Kind, spec: &SweepSpec) -> SweepSpec {
+    let options = KindOptions { also_delete: AlsoDelete::for_kinds(&[kind]), ..KindOptions::default() };
+    SweepSpec { options, ..spec.clone() }
+}
+
+/// `any_cluster` has the VPC and the keep tags.
+pub async fn for_tree(
+    session: &Session<'_>,
+    batch: &Batch,
+    tree: &Node,
+    any_cluster: &SweepSpec,
+) -> Result<Forecasts, Failure> {
+    let owners = tree.obstacles().into_iter().map(|node| &node.owner).collect_vec();
+    let spec_of = |cluster: &ClusterName| SweepSpec { cluster: cluster.clone(), ..any_cluster.clone() };
+    let names = owners.iter().filter_map(|owner| owner.cluster()).unique();
+    let mut sweeps = names.map(|name| Sweep::new(spec_of(name), SweepState::at(batch.clock.now()))).collect_vec();
+    let liveness = session.with_progress("Looking for the clusters", audit::liveness_of(batch, &mut sweeps)).await;
+
+    let in_both_scopes =
+        |sweep: &Sweep| [Scope::Controllers, Scope::Owned].map(|scope| SweepSpec { scope, ..spec_of(&sweep.cluster) });
+    let planned = plan_each(session, batch, sweeps.iter().flat_map(in_both_scopes).collect()).await?;
+    let mut forecasts = Forecasts::default();
+    for (sweep, liveness, (by_default, in_scope_owned)) in
+        itertools::izip!(sweeps, liveness, planned.into_iter().tuples())
+    {
+        let cluster = Cluster { sweep, liveness: liveness.value, by_default, in_scope_owned };
+        forecasts.clusters.insert(cluster.sweep.cluster.clone(), cluster);
+    }
+
+    if owners.contains(&&Owner::GuardDuty) {
+        // GuardDuty's parts belong to the VPC, so the name of any cluster that has gone will do.
+        let gone = forecasts.clusters.iter().find(|(name, cluster)| {
+            matches!(cluster.life(), Life::Gone) && session.policy.objection_to_name(name).is_none()
+        });
+        let spec = spec_of(&gone.map_or(ANY_CLUSTER.into(), |(name, _)| name.clone()));
+        forecasts.of_guardduty = plan_each(session, batch, vec![also_deleting(Kind::VpcEndpoint, &spec)]).await?.pop();
+    }
+    Ok(forecasts)
+}
+
+/// Advice that rests on a failed read would be wrong, so that is an error.
+async fn plan_each(session: &Session<'_>, batch: &Batch, specs: Vec<SweepSpec>) -> Result<Vec<Forecast>, Failure> {
+    let target = |spec| Target {
+        location: Location { account: session.account.clone(), region: session.region.clone() },
+        spec,
+        state: SweepState::at(batch.clock.now()),
+        requested_at: session.cloud.clock.now(),
+        is_from_a_report: false,
+    };
+    let targets = specs.into_iter().map(target).collect_vec();
+    let requests = targets.iter().map(|target| (target, dry_run(target))).collect_vec();
+    let conclusions = session.sweep(&requests, batch.aws.deadline(), &|_, _| {}).await;
+    if session.is_interrupted() {
+        return Err(Failure::interrupted());
+    }
+    if let Some(failed) = conclusions.iter().find(|conclusion| !conclusion.is_forecast) {
+        return Err(Failure::new(failed.finding.reason.clone()));
+    }
+    Ok(targets
+        .into_iter()
+        .zip(conclusions)
+        .map(|(target, each)| Forecast { spec: target.spec, plan: each.plan })
+        .collect())
+}
