@@ -21,6 +21,14 @@ const HUNDRED: Scenario = Scenario {
     seconds_between_arrivals: 0,
     controllers: false,
 };
+const SCENARIOS: [Scenario; 6] = [
+    Scenario { name: "One cluster", clusters: 1, ..HUNDRED },
+    HUNDRED,
+    Scenario { name: "100 at once, a VPC each", vpc_each: true, ..HUNDRED },
+    Scenario { name: "100, one every 5 s", seconds_between_arrivals: 5, ..HUNDRED },
+    Scenario { name: "1,000 among 8,000", clusters: 1000, neighbours: 8000, ..HUNDRED },
+    Scenario { name: "100, with live controllers", controllers: true, ..HUNDRED },
+];
 
 struct Run {
     scenario: Scenario,
@@ -134,13 +142,25 @@ fn print_row(scenario: &str, tool: &str, figures: &Figures) {
     );
 }
 
-/// `cargo bench -- audit` or `cargo bench -- sweeps` runs one part.
+/// `cargo bench -- audit` or `cargo bench -- sweeps` runs one part. `cargo bench -- calls [SCENARIO]` shows where our calls go.
 fn main() -> ExitCode {
     let asked: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    if let Some((first, names)) = asked.split_first()
+        && first == "calls"
+    {
+        SCENARIOS.iter().filter(|scenario| names.iter().all(|name| scenario.name.contains(name))).for_each(print_calls);
+        return ExitCode::SUCCESS;
+    }
     let is_wanted = |part: &str| asked.is_empty() || asked.iter().any(|word| word == part);
     let sweeps_pass = !is_wanted("sweeps") || sweeps();
     let audit_passes = !is_wanted("audit") || audit::run();
     if sweeps_pass && audit_passes { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn print_calls(scenario: &Scenario) {
+    let ours = measure::ours(scenario, JOURNAL_TABLE);
+    print_row(scenario.name, "cluster-sweeper", &ours.figures);
+    ours.calls_by_name.iter().for_each(|(name, count)| println!("{count:>8} {name}"));
 }
 
 /// Prints its tables, and returns whether every target was met.
@@ -149,12 +169,7 @@ fn sweeps() -> bool {
         "| Scenario | Tool | Scan reads | Health reads | Other reads | Changes | Throttled | All calls | Journal calls | Leftover reads | VPC free, s | All done, s | Clusters clean |"
     );
     println!("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
-    let one = Run::of(Scenario { name: "One cluster", clusters: 1, ..HUNDRED });
-    let hundred = Run::of(HUNDRED);
-    let apart = Run::of(Scenario { name: "100 at once, a VPC each", vpc_each: true, ..HUNDRED });
-    let trickle = Run::of(Scenario { name: "100, one every 5 s", seconds_between_arrivals: 5, ..HUNDRED });
-    let tenfold = Run::of(Scenario { name: "1,000 among 8,000", clusters: 1000, neighbours: 8000, ..HUNDRED });
-    let shared = Run::of(Scenario { name: "100, with live controllers", controllers: true, ..HUNDRED });
+    let [one, hundred, apart, trickle, tenfold, shared] = SCENARIOS.map(Run::of);
 
     println!("\n| Scenario | Result (target) | |\n|---|---|---|");
     let over = one.ours.figures.seconds - one.ours.floor;

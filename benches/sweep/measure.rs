@@ -1,11 +1,13 @@
 //! Runs one tool on one scenario in simulated time, and counts from the sandbox's log.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use cluster_sweeper::sandbox::scenarios::Cluster;
 use cluster_sweeper::sandbox::{Account, Sandbox, Stack};
 use futures::future::{join, join_all, select};
+use itertools::Itertools;
 use peak_alloc::PeakAlloc;
 use serde_json::json;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
@@ -60,6 +62,7 @@ pub struct Ours {
     /// Above what the simulated account takes at rest.
     pub peak_heap_mb: f64,
     pub table_use: TableUse,
+    pub calls_by_name: BTreeMap<String, usize>,
 }
 
 pub fn in_simulated_time<T>(work: impl Future<Output = T>) -> T {
@@ -88,7 +91,10 @@ pub fn ours(scenario: &Scenario, table: &str) -> Ours {
         let table_use = TableUse::of(&sandbox.world());
         let reports = stack.reports();
         let said_clean = reports.iter().filter(|(_, report)| report["status"] == "clean").count();
-        Ours { figures, floor: scenario.floor(&stack), deliveries: reports.len(), said_clean, peak_heap_mb, table_use }
+        let calls_by_name =
+            sandbox.world().calls.iter().map(|call| call.name.to_string()).counts().into_iter().collect();
+        let (floor, deliveries) = (scenario.floor(&stack), reports.len());
+        Ours { figures, floor, deliveries, said_clean, peak_heap_mb, table_use, calls_by_name }
     })
 }
 

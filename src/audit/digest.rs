@@ -31,7 +31,7 @@ fn title(findings: &Findings) -> String {
         0 => "no orphans".to_owned(),
         count => format!("{}, about ${:.2} a month", counted(count, "orphan"), findings.monthly_usd()),
     };
-    match findings.gaps().len() {
+    match findings.gaps_by_account().count() {
         0 => format!("The audit found {found}"),
         gaps => format!("The audit found {found}; {} not read in full", counted(gaps, "account")),
     }

@@ -39,30 +39,20 @@ pub struct Findings {
     /// The dearest first.
     pub orphans: Vec<Orphan>,
     pub read: Vec<Location>,
-    pub unread_accounts: Vec<UnreadAccount>,
-    pub unread_regions: Vec<UnreadRegion>,
-    pub unread_kinds: Vec<UnreadKind>,
+    pub unread_accounts: Vec<Gap>,
+    pub unread_regions: Vec<Gap>,
+    pub unread_kinds: Vec<Gap>,
 }
 
-#[derive(Serialize)]
-pub struct UnreadAccount {
+/// What was not read: an account, one of its regions, or one kind in that.
+#[derive(Clone, Serialize)]
+pub struct Gap {
     pub account: AccountId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub region: Option<RegionName>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub kind: String,
     pub reason: String,
-}
-
-#[derive(Serialize)]
-pub struct UnreadRegion {
-    pub account: AccountId,
-    pub region: RegionName,
-    pub reason: String,
-}
-
-#[derive(Serialize)]
-pub struct UnreadKind {
-    pub account: AccountId,
-    pub region: RegionName,
-    #[serde(flatten)]
-    pub unread: Unread,
 }
 
 impl Findings {
@@ -74,7 +64,12 @@ impl Findings {
             let was_never_entered = looks.iter().all(|(_, look)| matches!(look, LookResult::AccountUnread(_)));
             match &looks[0] {
                 (_, LookResult::AccountUnread(reason)) if was_never_entered => {
-                    findings.unread_accounts.push(UnreadAccount { account, reason: reason.clone() });
+                    findings.unread_accounts.push(Gap {
+                        account,
+                        region: None,
+                        kind: String::new(),
+                        reason: reason.clone(),
+                    });
                 }
                 _ => looks.into_iter().for_each(|(location, look)| findings.add_region(location, look)),
             }
@@ -84,16 +79,20 @@ impl Findings {
     }
 
     fn add_region(&mut self, location: Location, look: LookResult) {
-        let Location { account, region } = location.clone();
+        let gap = |kind, reason| Gap {
+            account: location.account.clone(),
+            region: Some(location.region.clone()),
+            kind,
+            reason,
+        };
         match look {
             LookResult::Read(Survey { orphans, unread_kinds }) => {
-                let in_this_region = |unread| UnreadKind { account: account.clone(), region: region.clone(), unread };
-                self.unread_kinds.extend(unread_kinds.into_iter().map(in_this_region));
+                self.unread_kinds.extend(unread_kinds.into_iter().map(|unread| gap(unread.kind, unread.reason)));
                 self.orphans.extend(orphans);
                 self.read.push(location);
             }
             LookResult::AccountUnread(reason) | LookResult::RegionUnread(reason) => {
-                self.unread_regions.push(UnreadRegion { account, region, reason });
+                self.unread_regions.push(gap(String::new(), reason));
             }
         }
     }
@@ -103,10 +102,10 @@ impl Findings {
     }
 
     /// The first failure to read each kind, and in how many regions that kind was not read.
-    pub fn unread_kinds_once_each(&self) -> Vec<(&UnreadKind, usize)> {
-        let counts = self.unread_kinds.iter().counts_by(|each| &each.unread.kind);
-        let firsts = self.unread_kinds.iter().unique_by(|each| &each.unread.kind);
-        firsts.map(|first| (first, counts[&first.unread.kind])).collect()
+    pub fn unread_kinds_once_each(&self) -> Vec<(&Gap, usize)> {
+        let counts = self.unread_kinds.iter().counts_by(|each| &each.kind);
+        let firsts = self.unread_kinds.iter().unique_by(|each| &each.kind);
+        firsts.map(|first| (first, counts[&first.kind])).collect()
     }
 
     /// The accounts and regions that were read, in words. `None` if none was.
@@ -117,41 +116,24 @@ impl Findings {
     /// Each account, region or kind that was not read, with the start of the reason.
     pub fn unread(&self) -> Vec<(String, String)> {
         let brief = |reason: &str| clip(reason, BRIEF_REASON_BYTES);
-        let gaps = self.gaps().into_iter().map(|gap| (gap.place(), brief(gap.reason)));
+        // A policy that denies regions fails them all alike, so the first one's reason will do.
+        let gaps = self.gaps_by_account().map(|gaps| (places_of(gaps), brief(&gaps[0].reason)));
         let kinds = self.unread_kinds_once_each().into_iter().map(|(first, times)| {
-            (format!("the kind {} in {}", first.unread.kind, counted(times, "region")), brief(&first.unread.reason))
+            (format!("the kind {} in {}", first.kind, counted(times, "region")), brief(&first.reason))
         });
         gaps.chain(kinds).collect()
     }
 
-    /// Each account that was not read, or not in every region, once.
-    pub fn gaps(&self) -> Vec<Gap<'_>> {
-        let mut gaps = Vec::new();
-        for UnreadAccount { account, reason } in &self.unread_accounts {
-            gaps.push(Gap { account, regions: Vec::new(), reason });
-        }
-        for regions in self.unread_regions.chunk_by(|a, b| a.account == b.account) {
-            let UnreadRegion { account, reason, .. } = &regions[0];
-            gaps.push(Gap { account, regions: regions.iter().map(|unread| &unread.region).collect(), reason });
-        }
-        gaps
+    /// The gaps of each account that was not read, or not in every region.
+    pub fn gaps_by_account(&self) -> impl Iterator<Item = &[Gap]> {
+        self.unread_accounts.chunks(1).chain(self.unread_regions.chunk_by(|a, b| a.account == b.account))
     }
 }
 
-/// What was not read of one account.
-pub struct Gap<'a> {
-    pub account: &'a AccountId,
-    /// Empty for the whole account.
-    pub regions: Vec<&'a RegionName>,
-    /// The first region's, since a policy that denies regions fails them all alike.
-    pub reason: &'a str,
-}
-
-impl Gap<'_> {
-    pub fn place(&self) -> String {
-        match &self.regions[..] {
-            [] => format!("account {}", self.account),
-            regions => format!("{} of account {}", regions.iter().join(", "), self.account),
-        }
+/// One account's gaps, in words.
+pub fn places_of(gaps: &[Gap]) -> String {
+    match gaps.iter().flat_map(|gap| &gap.region).join(", ") {
+        regions if regions.is_empty() => format!("account {}", gaps[0].account),
+        regions => format!("{regions} of account {}", gaps[0].account),
     }
 }

@@ -63,7 +63,7 @@ impl Region {
 
     /// Whether CloudTrail shows that the cluster was deleted in the very VPC that `sweep` names.
     pub async fn has_its_deletion(&self, sweep: &Sweep) -> bool {
-        let aws = self.batch.aws.within(self.batch.aws.deadline().left().mul_f64(HISTORYS_SHARE_OF_TIME));
+        let aws = self.batch.aws.within_share(HISTORYS_SHARE_OF_TIME);
         sweep.vpc.is_some() && matches!(self.batch.history.deletion_of(&aws, sweep).await, Ok(Some(_)))
     }
 
@@ -110,7 +110,7 @@ fn sweeps(mut sightings: BTreeSet<Sighting>, any_cluster: &Sweep) -> Vec<Sweep> 
 /// A history that cannot be read in time leaves a cluster looking alive, which is the safe side.
 pub async fn liveness_of(batch: &Batch, sweeps: &mut [Sweep]) -> Vec<Seen<Liveness>> {
     let (proofs, among) = (Proofs::new(batch), sweeps.len());
-    let for_the_history = batch.aws.within(batch.aws.deadline().left().mul_f64(HISTORYS_SHARE_OF_TIME));
+    let for_the_history = batch.aws.within_share(HISTORYS_SHARE_OF_TIME);
     let look_at = async |sweep: &mut Sweep| {
         let liveness = proofs.first(&batch.aws, &sweep.cluster, among).await;
         if liveness.value.hinges_on_a_deletion(sweep)
@@ -144,7 +144,7 @@ pub async fn orphans(
         *plan = sweepers.plan(sweep, &Obstacles::new(), plan);
         unread.extend(plan.unread().map(Unread::from));
     }
-    suspects.retain(|suspect| suspect.plan.has_work() || waste(&suspect.plan).any(|leftover| leftover.matched));
+    suspects.retain(|suspect| suspect.plan.has_work() || unwanted(&suspect.plan).any(|leftover| leftover.matched));
     let idle: Vec<Option<Suspect>> =
         stream::iter(suspects).map(unless_serving).buffered(CONCURRENT_CHECKS).try_collect().await?;
     let mut counted = BTreeSet::new();
@@ -152,7 +152,7 @@ pub async fn orphans(
     Ok(Survey { orphans, unread_kinds: unread.into_iter().unique_by(|unread| unread.kind.clone()).collect() })
 }
 
-fn waste(plan: &Plan) -> impl Iterator<Item = &plan::Leftover> {
+fn unwanted(plan: &Plan) -> impl Iterator<Item = &plan::Leftover> {
     plan.leftovers().filter(|leftover| leftover.is_unwanted)
 }
 
@@ -210,7 +210,7 @@ fn reason_to_set_apart(Suspect { sweep, plan, sleep, .. }: &Suspect, policy: &Po
 fn orphan(suspect: &Suspect, location: &Location, policy: &Policy, counted: &mut BTreeSet<ResourceKey>) -> Orphan {
     let Suspect { sweep, plan, .. } = suspect;
     let leaks = plan.items().filter(|item| item.is_pending()).collect_vec();
-    let leftovers = waste(plan).filter(|leftover| counted.insert(leftover.kind.key(&leftover.id))).collect_vec();
+    let leftovers = unwanted(plan).filter(|leftover| counted.insert(leftover.kind.key(&leftover.id))).collect_vec();
     let leftovers_usd: f64 = leftovers.iter().filter_map(|leftover| leftover.monthly_usd).sum();
     let resources = leaks.iter().copied().map(resource_of_a_leak);
     Orphan {

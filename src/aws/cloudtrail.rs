@@ -8,15 +8,10 @@ use jiff::Timestamp;
 
 use super::{Aws, AwsError, Result, client, required, timestamp};
 use crate::model::RegionName;
-use crate::model::call::{Bucket, Call, Cause, Purpose};
+use crate::model::call::{Call, Cause, Purpose, paced};
 
 /// An account has two of these calls a second in each region, and AWS does not raise that.
-pub const LOOKUP_EVENTS: Call = Call {
-    action: "cloudtrail:LookupEvents",
-    purpose: Purpose::Read,
-    bucket: Some(&Bucket::regional("cloudtrail:LookupEvents", 2.0, 2.0)),
-    errors: &[],
-};
+pub const LOOKUP_EVENTS: Call = paced!(Read, "cloudtrail:LookupEvents", burst = 2.0, per_second = 2.0, &[]);
 const EVENTS_PER_PAGE: i32 = 50;
 const DESCRIBE_TRAILS: Call = Call::unpaced("cloudtrail:DescribeTrails", Purpose::Read, &[]);
 const GET_TRAIL_STATUS: Call = Call::unpaced("cloudtrail:GetTrailStatus", Purpose::Read, &[]);

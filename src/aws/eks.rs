@@ -11,7 +11,7 @@ use crate::model::call::{Bucket, Call, Cause, Purpose};
 use crate::model::cluster::EksCluster;
 
 /// EKS documents no limits, so it is paced like one of EC2's reads.
-const BUCKET: Option<&Bucket> = Some(&Bucket::ec2_read("eks"));
+const BUCKET: Option<&Bucket> = Some(&Bucket::regional("eks", 100.0, 20.0));
 const DESCRIBE_CLUSTER: Call = Call {
     action: "eks:DescribeCluster",
     purpose: Purpose::Read,

@@ -23,11 +23,6 @@ pub struct Fixture {
     pub tags: Tags,
 }
 
-pub struct InternetGateway {
-    /// The VPC that it is attached to, if any.
-    pub vpc: Option<VpcId>,
-}
-
 /// A deleted endpoint stays listed for a while, and holds nothing.
 fn endpoint(endpoint: sdk::VpcEndpoint) -> Option<Fixture> {
     let is_deleted = endpoint.state.is_some_and(|state| state.as_str().eq_ignore_ascii_case("deleted"));
@@ -50,9 +45,8 @@ fn nat_gateway(gateway: sdk::NatGateway) -> Option<Fixture> {
     })
 }
 
-fn internet_gateway(gateway: sdk::InternetGateway) -> InternetGateway {
-    let vpc = gateway.attachments.into_iter().flatten().find_map(|attachment| attachment.vpc_id);
-    InternetGateway { vpc: vpc.map(Into::into) }
+fn vpc_of(gateway: sdk::InternetGateway) -> Option<VpcId> {
+    gateway.attachments.into_iter().flatten().find_map(|attachment| attachment.vpc_id).map(Into::into)
 }
 
 impl Aws {
@@ -81,8 +75,9 @@ impl Aws {
         Ok(found.into_iter().flatten().collect())
     }
 
-    pub async fn internet_gateway(&self, id: &ResourceId) -> Result<Option<InternetGateway>> {
+    /// `None` if there is no such gateway, and `Some(None)` if it is attached to no VPC.
+    pub async fn vpc_of_internet_gateway(&self, id: &ResourceId) -> Result<Option<Option<VpcId>>> {
         let (request, filters) = (self.ec2().describe_internet_gateways(), filter_sets("internet-gateway-id", &[id]));
-        Ok(describe!(self, INTERNET_GATEWAYS, request.clone(), filters, internet_gateways, internet_gateway).pop())
+        Ok(describe!(self, INTERNET_GATEWAYS, request.clone(), filters, internet_gateways, vpc_of).pop())
     }
 }

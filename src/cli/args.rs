@@ -142,7 +142,7 @@ pub struct Selection {
     pub scope: Scope,
     /// An id, ARN, load balancer or DNS name not to delete; repeat it, or use commas
     #[arg(long, value_name = "ID", value_parser = keep_entries)]
-    pub keep: Vec<KeepEntries>,
+    pub keep: Vec<Entries>,
     /// Keep all that this Terraform or OpenTofu state manages; - reads standard input
     #[arg(long, value_name = "FILE")]
     pub keep_state: Vec<PathBuf>,
@@ -172,18 +172,16 @@ pub struct StackFlag {
 pub struct DnsZoneFlags {
     /// Look for DNS records in this hosted zone; repeat it, or use commas
     #[arg(long, value_name = "ID", value_parser = dns_zones)]
-    pub dns_zone: Vec<DnsZones>,
+    pub dns_zone: Vec<Entries>,
 }
 
+/// The entries that one use of an option gives.
 #[derive(Clone)]
-pub struct DnsZones(pub Vec<String>);
+pub struct Entries(pub Vec<String>);
 
-fn dns_zones(text: &str) -> Result<DnsZones, String> {
-    optional::dns_zones(text).map(DnsZones)
+fn dns_zones(text: &str) -> Result<Entries, String> {
+    optional::dns_zones(text).map(Entries)
 }
-
-#[derive(Clone)]
-pub struct KeepEntries(pub Vec<String>);
 
 #[derive(Args)]
 pub struct Plan {
@@ -340,8 +338,8 @@ pub enum Format {
     Report,
 }
 
-fn keep_entries(text: &str) -> Result<KeepEntries, String> {
-    names::keep_entries(text).map(KeepEntries)
+fn keep_entries(text: &str) -> Result<Entries, String> {
+    names::keep_entries(text).map(Entries)
 }
 
 fn keep_tags(text: &str) -> Result<KeepTags, String> {

@@ -7,15 +7,16 @@ use futures::channel::mpsc::unbounded;
 use futures::future::{join, join_all};
 use futures::stream::{self, FuturesUnordered, LocalBoxStream, select_all};
 use futures::{FutureExt, StreamExt};
+use itertools::Itertools;
 use tracing::debug_span;
 
 use super::incoming::{Incoming, Route};
 use super::log::{Figures, Level};
 use super::{Function, InvocationContext};
 use crate::aws::Aws;
+use crate::model::Location;
 use crate::model::message::Received;
 use crate::model::report::{Report, Status};
-use crate::model::{Kind, Location};
 use crate::plan::{Conclusion, Ending, Finding};
 use crate::settle::{Delivery, SweepMark, decide};
 use crate::share::EventHistory;
@@ -36,15 +37,6 @@ type Conclusions<'a> = LocalBoxStream<'a, (usize, Conclusion)>;
 enum Ended<'a> {
     Swept(&'a Location, Box<Conclusion>),
     Unswept(Status, String),
-}
-
-/// What became of one delivery.
-struct Outcome {
-    report: Report,
-    /// It waits because of throttling or an error.
-    faulty: bool,
-    /// The kind of each removal that its metrics count.
-    removals: Vec<Kind>,
 }
 
 impl InvocationContext<'_> {
@@ -121,14 +113,8 @@ impl InvocationContext<'_> {
     ) -> (Vec<Numbered<'a>>, Vec<Stopped<'a>>) {
         let trace = |(_, incoming): &Numbered<'a>| self.trace_deletion(aws, history, location, incoming);
         let traces = join_all(messages.iter().map(trace)).await;
-        let (mut ready, mut stopped) = (Vec::new(), Vec::new());
-        for (message, trace) in messages.into_iter().zip(traces) {
-            match trace {
-                Ok(()) => ready.push(message),
-                Err(finding) => stopped.push((message, finding)),
-            }
-        }
-        (ready, stopped)
+        let traced = messages.into_iter().zip(traces);
+        traced.map(|(message, trace)| trace.map(|()| message).map_err(|finding| (message, finding))).partition_result()
     }
 
     fn sweep_ready<'a>(
@@ -139,8 +125,26 @@ impl InvocationContext<'_> {
         ready: Vec<Numbered<'a>>,
     ) -> Conclusions<'a> {
         let requests = ready.iter().map(|(_, incoming)| incoming.sweep_request(&self.function.settings)).collect();
-        let conclusions = sweep(self.context(aws, history, location, ready.clone()), requests);
-        conclusions.map(move |(position, conclusion)| (ready[position].0, conclusion)).boxed_local()
+        let (function, messages) = (self.function, ready.clone());
+        let log_removals = move |position: usize, event: Event| {
+            let (_, incoming) = messages[position];
+            if let Event::Removing(item) = event {
+                function.log.removing(incoming.subject(), item);
+            }
+        };
+        let context = SweepContext {
+            aws,
+            location: location.clone(),
+            journal: self.journal.clone(),
+            clock: function.cloud.clock,
+            caches: self.caches(location),
+            history,
+            policy: &function.settings.policy,
+            wait: function.settings.wait,
+            listener: Box::new(log_removals),
+            span: debug_span!("sweep", account = &*location.account, region = &*location.region),
+        };
+        sweep(context, requests).map(move |(position, conclusion)| (ready[position].0, conclusion)).boxed_local()
     }
 
     fn conclude_stopped<'a>(&'a self, location: &'a Location, stopped: Vec<Stopped<'a>>) -> Conclusions<'a> {
@@ -153,57 +157,30 @@ impl InvocationContext<'_> {
         conclusions.boxed_local()
     }
 
-    fn context<'a>(
-        &'a self,
-        aws: Aws,
-        history: EventHistory,
-        location: &Location,
-        messages: Vec<Numbered<'a>>,
-    ) -> SweepContext<'a> {
-        let function = self.function;
-        let log_removals = move |position: usize, event: Event| {
-            let (_, incoming) = messages[position];
-            if let Event::Removing(item) = event {
-                function.log.removing(incoming.subject(), item);
-            }
-        };
-        SweepContext {
-            aws,
-            location: location.clone(),
-            journal: self.journal.clone(),
-            clock: function.cloud.clock,
-            caches: self.caches(location),
-            history,
-            policy: &function.settings.policy,
-            wait: function.settings.wait,
-            listener: Box::new(log_removals),
-            span: debug_span!("sweep", account = &*location.account, region = &*location.region),
-        }
-    }
-
     pub fn status_of(&self, incoming: &Incoming, conclusion: &Conclusion) -> Status {
         decide::status(conclusion, incoming.message.receives, self.function.settings.max_receives)
     }
 
-    async fn outcome(&self, incoming: &Incoming, ended: Ended<'_>) -> Outcome {
-        let (location, mut conclusion) = match ended {
-            Ended::Swept(location, conclusion) => (location, conclusion),
-            Ended::Unswept(status, reason) => {
-                return Outcome { report: Report::new(status, reason), faulty: false, removals: Vec::new() };
-            }
-        };
-        if let Err(failure) = self.record_delivery(incoming, location, &conclusion).await {
+    /// Records how the delivery ended, and returns its report.
+    async fn report_on(&self, incoming: &Incoming, location: &Location, conclusion: &mut Conclusion) -> Report {
+        if let Err(failure) = self.record_delivery(incoming, location, conclusion).await {
             conclusion.note_unrecorded(failure);
         }
-        let mut report = Report::of(&conclusion, self.status_of(incoming, &conclusion));
+        let mut report = Report::of(conclusion, self.status_of(incoming, conclusion));
         report.warnings.extend(conclusion.warning_about(&incoming.request.keep));
-        Outcome { report, faulty: conclusion.finding.ending == Ending::Fault, removals: conclusion.removals }
+        report
     }
 
     /// Returns whether the message is acknowledged.
     async fn settle(&self, incoming: &Incoming, ended: Ended<'_>) -> bool {
         let Function { cloud, settings, log, .. } = self.function;
-        let Outcome { report, faulty, removals } = self.outcome(incoming, ended).await;
+        let (report, faulty, removals) = match ended {
+            Ended::Swept(location, mut conclusion) => {
+                let report = self.report_on(incoming, location, &mut conclusion).await;
+                (report, conclusion.finding.ending == Ending::Fault, conclusion.removals)
+            }
+            Ended::Unswept(status, reason) => (Report::new(status, reason), false, Vec::new()),
+        };
         let (Incoming { message, request, .. }, report) = (incoming, &incoming.addressed(report));
         let origin = incoming.origin(settings);
         log.report(incoming.subject(), report);

@@ -161,7 +161,7 @@ impl InvocationContext<'_> {
     /// An entry that cannot be read costs at worst a second sweep of the deletion.
     async fn has_a_sweep(&self, place: &Place, deletion: &Deletion) -> Result<bool, Finding> {
         let ledger = self.journal.ledger(place, *deletion.moment().start()).await?;
-        Ok(ledger.sweeps().any(|(_, record)| record.is_the_triggers_sweep_of(deletion)))
+        Ok(ledger.sweeps.values().any(|record| record.is_the_triggers_sweep_of(deletion)))
     }
 }
 

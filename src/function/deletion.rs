@@ -118,7 +118,7 @@ impl InvocationContext<'_> {
         let place = location.of(&incoming.request.cluster);
         let ledger = self.journal.ledger(&place, dated.min(incoming.message.sent) - SAME_MOMENT).await?;
         let mut recorded =
-            ledger.sweep(letter::sweep_id(&incoming.message)).into_iter().flat_map(|record| &record.on_eks);
+            ledger.sweeps.get(letter::sweep_id(&incoming.message)).into_iter().flat_map(|record| &record.on_eks);
         if let Some(past) = recorded.find(|past| past.vpc.is_some()) {
             return Ok(Some(past.clone()));
         }

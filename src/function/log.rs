@@ -112,8 +112,10 @@ impl Log {
     }
 
     pub fn audit_metrics(&self, findings: &Findings, lost_deletions: usize) {
-        let mut metrics =
-            vec![("UnreadAccounts", json!(findings.gaps().len())), ("LostDeletions", json!(lost_deletions))];
+        let mut metrics = vec![
+            ("UnreadAccounts", json!(findings.gaps_by_account().count())),
+            ("LostDeletions", json!(lost_deletions)),
+        ];
         // With nothing read, a cost of nothing would be a claim.
         if !findings.read.is_empty() {
             metrics.push(("OrphansMonthlyUsd", json!(findings.monthly_usd())));

@@ -21,13 +21,14 @@ pub struct Ledger {
     followed: BTreeSet<String>,
     /// The followed sweeps' VPC, if they have one.
     vpc: Option<VpcId>,
-    sweeps: BTreeMap<String, SweepRecord>,
+    /// By their ids.
+    pub sweeps: BTreeMap<String, SweepRecord>,
     /// By their times and ids, since they are read again before each wave.
     cancellations: BTreeMap<(Timestamp, String), Entry>,
     own_changes: Changes,
     /// Those of any sweep in the VPC, without their tags and rules.
     all_changes: Changes,
-    outdated_backups: BTreeSet<ResourceId>,
+    pub outdated_backups: BTreeSet<ResourceId>,
 }
 
 /// What the entries say of one sweep.
@@ -113,29 +114,16 @@ impl Ledger {
         }
     }
 
-    pub fn sweep(&self, id: &str) -> Option<&SweepRecord> {
-        self.sweeps.get(id)
-    }
-
-    /// Each with its id.
-    pub fn sweeps(&self) -> impl Iterator<Item = (&String, &SweepRecord)> {
-        self.sweeps.iter()
-    }
-
     /// Who cancelled the sweep, and when. `asked_at` is what its latest message says.
     ///
     /// A cancellation names the sweeps that were known to be open, so for those no clocks are compared.
     pub fn cancellation(&self, sweep: &str, asked_at: Timestamp) -> Option<(&str, Timestamp)> {
-        let askings = self.sweep(sweep).into_iter().flat_map(|record| &record.askings);
+        let askings = self.sweeps.get(sweep).into_iter().flat_map(|record| &record.askings);
         let asked_at = askings.map(|known| known.asked_at).fold(asked_at, Timestamp::min);
         self.cancellations.values().find_map(|entry| match &entry.fact {
             Fact::Cancellation { by } if entry.is_about(sweep) || asked_at <= entry.at => Some((by.as_str(), entry.at)),
             _ => None,
         })
-    }
-
-    pub fn outdated_backups(&self) -> &BTreeSet<ResourceId> {
-        &self.outdated_backups
     }
 
     /// The changes that a plan for the followed sweeps takes over.

@@ -48,7 +48,7 @@ pub fn open_sweeps(entries: &[Entry], now: Timestamp) -> Vec<OpenSweep> {
     }
     let mut open = Vec::new();
     for (place, ledger) in &ledgers {
-        for (id, record) in ledger.sweeps().filter(|(_, record)| record.open_until > Some(now)) {
+        for (id, record) in ledger.sweeps.iter().filter(|(_, record)| record.open_until > Some(now)) {
             open.push(describe(id, record, place, ledger));
         }
     }

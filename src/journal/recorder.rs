@@ -50,7 +50,7 @@ pub struct Recorder<'a> {
     /// This delivery's own entries, which a store that stores nothing would not give back.
     written: Vec<Entry>,
     /// What other requests' keep lists want of these sweeps.
-    kept: BTreeSet<String>,
+    pub kept: BTreeSet<String>,
     is_read: bool,
     /// The entries that could not be read. None is a cancellation or a keep list.
     unreadable: Vec<Unreadable>,
@@ -70,7 +70,7 @@ impl<'a> Recorder<'a> {
         for origin in self.origins.values_mut() {
             let sweep = &mut origin.sweep;
             let nothing = SweepRecord::default();
-            let record = self.ledger.sweep(&sweep.id).unwrap_or(&nothing);
+            let record = self.ledger.sweeps.get(&sweep.id).unwrap_or(&nothing);
             sweep.requested_by =
                 origin.deleted_by.clone().or(record.requested_by.clone()).or(sweep.requested_by.take());
             if !record.askings.iter().any(|known| known.message_id == origin.asking.message_id) {
@@ -114,12 +114,8 @@ impl<'a> Recorder<'a> {
         self.journal.read_for_a_sweep(Search::KeepLists { place: &self.place, since }, &mut take).await.map(drop)
     }
 
-    pub fn kept(&self) -> &BTreeSet<String> {
-        &self.kept
-    }
-
     fn record_of(&self, request: usize) -> Option<&SweepRecord> {
-        self.ledger.sweep(&self.origins.get(&request)?.sweep.id)
+        self.ledger.sweeps.get(&self.origins.get(&request)?.sweep.id)
     }
 
     pub fn began_in_0_2(&self) -> bool {
@@ -169,7 +165,7 @@ impl<'a> Recorder<'a> {
 
     /// Records the plan's outdated backups that no entry has yet.
     pub async fn record_outdated_backups(&mut self, plan: &Plan) -> Result<(), Finding> {
-        let snapshots = plan.outdated_backups().difference(self.ledger.outdated_backups()).cloned().collect_vec();
+        let snapshots = plan.outdated_backups().difference(&self.ledger.outdated_backups).cloned().collect_vec();
         let requests = self.origins.keys().copied().collect_vec();
         if snapshots.is_empty() { Ok(()) } else { self.record(&requests, Fact::Outdated { snapshots }).await }
     }
@@ -211,7 +207,7 @@ impl<'a> Recorder<'a> {
     pub async fn record_scan(&mut self, requests: &[usize], seen: Vec<ResourceId>) -> Result<(), Finding> {
         let now = self.journal.clock.now();
         let is_news_to =
-            |sweep: &SweepRef| match self.ledger.sweep(&sweep.id).and_then(|record| record.first_hour.as_ref()) {
+            |sweep: &SweepRef| match self.ledger.sweeps.get(&sweep.id).and_then(|record| record.first_hour.as_ref()) {
                 None => true,
                 Some(hour) => now <= hour.ends_at && seen.iter().any(|id| !hour.seen.contains(id)),
             };

@@ -45,7 +45,7 @@ impl Table {
     }
 
     pub(super) fn aws(&self) -> Aws {
-        self.aws.within(self.aws.deadline().left().mul_f64(SHARE_OF_TIME_LEFT))
+        self.aws.within_share(SHARE_OF_TIME_LEFT)
     }
 
     fn item(&self, entry: &Entry) -> Item {

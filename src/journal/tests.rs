@@ -129,7 +129,10 @@ fn a_cancellation_hits_the_sweeps_that_it_names_and_those_asked_for_before_it() 
 fn patience_counts_from_a_sweeps_own_first_hold() {
     let holds = [("a", false), ("b", true), ("a", false), ("a", true), ("a", false)];
     let ledger = ledger_of((0..).zip(holds).map(|(at, (sweep, held))| delivery(at, sweep, held, Some(100))));
-    assert_eq!(["a", "b", "c"].map(|sweep| ledger.sweep(sweep).map_or(0, |record| record.deliveries_held)), [2, 1, 0]);
+    assert_eq!(
+        ["a", "b", "c"].map(|sweep| ledger.sweeps.get(sweep).map_or(0, |record| record.deliveries_held)),
+        [2, 1, 0]
+    );
 }
 
 #[test]

@@ -40,11 +40,6 @@ impl Bucket {
         Self { name, burst, per_second, within: None, is_global: false }
     }
 
-    /// EC2 counts each action apart.
-    pub const fn ec2_read(action: &'static str) -> Self {
-        Self::regional(action, 100.0, 20.0)
-    }
-
     pub const fn ec2_change(action: &'static str) -> Self {
         Self::regional(action, 50.0, 5.0)
     }
@@ -85,15 +80,22 @@ impl Call {
     }
 }
 
-/// An EC2 listing, which has a bucket to itself and no errors of its own.
-macro_rules! ec2_read {
-    ($action:literal) => {
+/// A call that has a bucket to itself.
+macro_rules! paced {
+    ($purpose:ident, $action:literal, burst = $burst:literal, per_second = $per_second:literal, $errors:expr) => {
         $crate::model::call::Call {
             action: $action,
-            purpose: $crate::model::call::Purpose::Read,
-            bucket: Some(&$crate::model::call::Bucket::ec2_read($action)),
-            errors: &[],
+            purpose: $crate::model::call::Purpose::$purpose,
+            bucket: Some(&$crate::model::call::Bucket::regional($action, $burst, $per_second)),
+            errors: $errors,
         }
     };
 }
-pub(crate) use ec2_read;
+
+/// An EC2 listing. EC2 counts each action apart.
+macro_rules! ec2_read {
+    ($action:literal) => {
+        $crate::model::call::paced!(Read, $action, burst = 100.0, per_second = 20.0, &[])
+    };
+}
+pub(crate) use {ec2_read, paced};

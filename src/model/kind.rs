@@ -3,6 +3,7 @@
 use strum::IntoEnumIterator;
 
 use super::call::Call;
+use super::names::is_ec2_id;
 use super::report::Action;
 use super::{ResourceId, ResourceKey, prices};
 pub use crate::registry::{Family, Kind};
@@ -22,7 +23,7 @@ impl Family {
     }
 }
 
-/// A kind's facts. None has a default, so that leaving one out fails to compile.
+/// A kind's facts. It states those in which it differs from `USUAL`.
 pub struct KindSpec {
     /// What a person calls it.
     pub noun: &'static str,
@@ -40,7 +41,7 @@ pub struct KindSpec {
     pub goes_by_name: bool,
     /// What its ids start with, if they are EC2's. A keep list refuses one of these that is mistyped.
     pub id_prefix: Option<&'static str>,
-    /// Whether an `id` or `arn` of a Terraform resource of this type stands for one of this kind.
+    /// For a kind with no `id_prefix`: whether an `id` or `arn` of a Terraform resource of this type stands for one.
     pub is_in_state: fn(resource_type: &str, id: &str) -> bool,
     /// From `prices`, where every resource of the kind costs the same. Otherwise 0.
     pub usd_an_hour: f64,
@@ -50,6 +51,34 @@ pub struct KindSpec {
     pub reads: &'static [&'static Call],
     /// Every call that can remove it. The first one's bucket sets the size of its waves.
     pub changes: &'static [&'static Call],
+}
+
+impl KindSpec {
+    /// Each fact on which a deletion rests has its safest value here, so that leaving one out removes nothing more.
+    pub const USUAL: Self = Self {
+        noun: "resource",
+        swept: Swept::Never,
+        extent: Extent::Region,
+        phase: Phase::Rest,
+        removal: Removal::Immediate,
+        action: Action::Delete,
+        counts_towards_cap: true,
+        is_checked_for_holds: false,
+        goes_by_name: false,
+        id_prefix: None,
+        is_in_state: |_, _| true,
+        usd_an_hour: 0.0,
+        metric: "",
+        reads: &[],
+        changes: &[],
+    };
+
+    /// Whether a sweep could remove the resource that has this id in a Terraform state.
+    pub fn could_remove(&self, resource_type: &str, id: &str) -> bool {
+        let is_of_the_kind =
+            self.id_prefix.map_or_else(|| (self.is_in_state)(resource_type, id), |prefix| is_ec2_id(id, prefix));
+        is_of_the_kind && self.swept != Swept::Never
+    }
 }
 
 /// Which sweeps remove a kind.

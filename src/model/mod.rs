@@ -19,7 +19,6 @@ pub mod report;
 mod resource;
 pub mod rule;
 mod scope;
-pub mod status;
 
 pub use claims::Tags;
 pub use ids::{AccountId, ClusterName, RegionName, ResourceId, VpcId};

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use super::rule::Rule;
 use super::{AccountId, ClusterName, Kind, RegionName, ResourceId, VpcId};
-pub use crate::model::status::Status;
 use crate::text::{clip, inert_json};
 
 pub const VERSION: u32 = 1;
@@ -20,7 +19,7 @@ const SHORT_NOTES: usize = 12;
 const SHORT_INTERFACES: usize = 100;
 
 /// What became of one request.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
     /// The format's version.
@@ -58,6 +57,36 @@ pub struct Report {
     /// Present when the report was shortened to fit: how many resources and leftovers were left out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub omitted: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// Nothing of the cluster is left but what is kept.
+    Clean,
+    /// A dry run: nothing was changed.
+    Reported,
+    /// The message was not about a deleted cluster.
+    Ignored,
+    /// An EKS cluster of that name was created after the request, or the sweep was cancelled.
+    Superseded,
+    /// Not finished: the request will be delivered again.
+    #[default]
+    Waiting,
+    /// Something needs a person. All else was removed.
+    Blocked,
+    /// Still waiting at the last delivery.
+    Exhausted,
+    /// A guard said no.
+    Refused,
+    /// The body is not a request.
+    Invalid,
+}
+
+impl Status {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_ascii_lowercase()
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -134,25 +163,7 @@ fn to_json(value: &impl Serialize) -> String {
 
 impl Report {
     pub fn new(status: Status, reason: String) -> Self {
-        Self {
-            version: VERSION,
-            id: None,
-            cluster: None,
-            account: None,
-            region: None,
-            vpc_id: None,
-            requested_by: None,
-            status,
-            reason,
-            forecast: None,
-            matched: 0,
-            resources: Vec::new(),
-            leftovers: Vec::new(),
-            unread: Vec::new(),
-            lingering_interfaces: Vec::new(),
-            warnings: Vec::new(),
-            omitted: None,
-        }
+        Self { version: VERSION, status, reason, ..Self::default() }
     }
 
     pub fn to_json(&self) -> String {

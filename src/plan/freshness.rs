@@ -49,7 +49,7 @@ impl ReadTimes {
     }
 }
 
-/// ReadTimes that was read before this has to be read again before a wave starts on it.
+/// Evidence that was read before this has to be read again before a wave starts on it.
 pub fn oldest_usable_evidence(now: Instant) -> Instant {
     now.checked_sub(EVIDENCE_RENEWAL).unwrap_or(now)
 }
@@ -70,7 +70,7 @@ pub struct Change {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Stale {
     #[error("what was read of it grew too old before the call could be made")]
-    ReadTimes,
+    Evidence,
     #[error("the proof that the cluster has gone grew too old before the call could be made")]
     Proof,
     #[error("the proof that the cluster has gone is older than the listing")]
@@ -99,7 +99,7 @@ impl Change {
         } else if now >= proof_ends {
             Err(Stale::Proof)
         } else if now >= evidence_ends {
-            Err(Stale::ReadTimes)
+            Err(Stale::Evidence)
         } else {
             Ok(Self { items, not_after: evidence_ends.min(proof_ends) })
         }
@@ -144,7 +144,7 @@ mod tests {
     fn a_change_ends_with_the_first_of_its_evidence_and_its_proof() {
         assert_eq!(justify(0, 1, 1, 2), Ok(31));
         assert_eq!(justify(0, 1, 50, 59), Ok(60));
-        assert_eq!(justify(0, 1, 50, 60), Err(Stale::ReadTimes));
+        assert_eq!(justify(0, 1, 50, 60), Err(Stale::Evidence));
         assert_eq!(justify(0, 1, 1, 30), Ok(31));
         assert_eq!(justify(0, 1, 1, 31), Err(Stale::Proof));
     }

@@ -130,14 +130,13 @@ impl Plan {
         self.has_controllers_items
     }
 
-    /// Gives a pending item its new state, and says whether there was such an item.
-    pub fn advance(&mut self, key: &ResourceKey, state: &ItemState) -> bool {
-        let Some(item) = self.items.get_mut(key).filter(|item| item.is_pending()) else { return false };
+    /// Gives a pending item its new state.
+    pub fn advance(&mut self, key: &ResourceKey, state: &ItemState) {
+        let Some(item) = self.items.get_mut(key).filter(|item| item.is_pending()) else { return };
         item.state = state.clone();
         if state.was_removed() {
             item.attempted = None;
         }
-        true
     }
 
     /// The plan for a new sweep to start from. What is still listed after its removal gets another try.

@@ -16,7 +16,7 @@ pub use event_history::{EventHistory, HistoryCache};
 pub use proofs::Proofs;
 pub use reads::SharedRead;
 pub use tasks::{ActiveTasks, BatchingWindow, TaskGuard};
-pub use turns::{Turn, Turns};
+pub use turns::Turns;
 
 /// What a shared reader needs of its batch.
 #[derive(Clone)]

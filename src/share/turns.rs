@@ -27,11 +27,6 @@ pub struct Turns {
     lines: RefCell<HashMap<&'static str, Arc<Semaphore>>>,
 }
 
-/// Room for one wave, until it is dropped.
-pub struct Turn {
-    _permits: Vec<OwnedSemaphorePermit>,
-}
-
 impl Turns {
     pub fn new(batch: &Batch) -> Self {
         Self { batch: batch.clone(), lines: RefCell::default() }
@@ -43,15 +38,15 @@ impl Turns {
         (room / self.batch.tasks.size()).max(MIN_SHARE).min(room)
     }
 
-    /// Waits for room for this many calls from each bucket, first come first served.
+    /// Waits for room for this many calls from each bucket, first come first served. It lasts until it is dropped.
     ///
     /// A wave joins all its lines at one instant. So any two waves stand in the same order in every line, and neither
     /// can hold what the other waits for while waiting for what the other holds.
-    pub async fn take(&self, calls: &[(&Bucket, usize)]) -> Turn {
+    pub async fn take(&self, calls: &[(&Bucket, usize)]) -> Vec<OwnedSemaphorePermit> {
         let permits = calls.iter().map(|(bucket, count)| self.line(bucket).acquire_many_owned(*count as u32));
         // Without this, tokio may make a task that has run for long give way between two of the lines.
         let permits = tokio::task::unconstrained(join_all(permits)).await;
-        Turn { _permits: permits.into_iter().flatten().collect() }
+        permits.into_iter().flatten().collect()
     }
 
     fn room(&self, bucket: &Bucket) -> usize {

@@ -41,7 +41,7 @@ impl Task<'_> {
 
     /// Takes in the journal's keep lists, and says whether they keep anything more.
     pub(super) fn obey_keep_lists(&mut self) -> bool {
-        let (kept, obeyed) = (self.recorder.kept(), &mut self.sweep.state.journaled_keep);
+        let (kept, obeyed) = (&self.recorder.kept, &mut self.sweep.state.journaled_keep);
         let has_news = kept.iter().any(|entry| !obeyed.contains(entry));
         if has_news {
             *obeyed = kept.iter().collect();

@@ -111,28 +111,11 @@ impl Progress {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Kind, Obstacle, Resource};
-    use crate::plan::{Assessor, Draft};
+    use crate::kinds::listed::fixture::Fixture;
+    use crate::model::{Kind, Obstacle};
 
     fn plan_of(state: ItemState) -> Plan {
-        struct One(ItemState);
-
-        impl Assessor for One {
-            fn family(&self) -> crate::model::kind::Family {
-                Kind::SecurityGroup.family()
-            }
-
-            fn add_to(&self, draft: &mut Draft) {
-                let item = Item::new(Resource::new(Kind::SecurityGroup, "id"), String::new());
-                draft.add(Item { state: self.0.clone(), ..item });
-            }
-
-            fn exists(&self, _: &Item) -> bool {
-                true
-            }
-        }
-
-        crate::plan::plan(&Default::default(), &[&One(state)], &Default::default(), &Plan::default())
+        Fixture::asking_for("").with(Kind::SecurityGroup, "id", state).plan_of_the_others()
     }
 
     #[test]

@@ -16,12 +16,8 @@ const RETRIES_WITHOUT_PAUSE: usize = 2;
 #[derive(Default)]
 pub struct Retries {
     refusals: HashMap<ResourceKey, usize>,
-    waiting: HashMap<ResourceKey, Retry>,
-}
-
-struct Retry {
-    due: Instant,
-    if_it_lasts: Severity,
+    /// When each one's next try is due, and what its refusal amounts to if it lasts.
+    waiting: HashMap<ResourceKey, (Instant, Severity)>,
 }
 
 impl Retries {
@@ -33,26 +29,26 @@ impl Retries {
         *refusals += 1;
         let Some(delay) = delay else { return Obstacle::new(busy.if_it_lasts, &busy.why) };
         let due = Instant::now() + Duration::from_millis(delay);
-        self.waiting.insert(key.clone(), Retry { due, if_it_lasts: busy.if_it_lasts });
+        self.waiting.insert(key.clone(), (due, busy.if_it_lasts));
         Obstacle::new(Severity::Brief, &busy.why)
     }
 
     /// Takes away the obstacles whose next try is due.
     pub fn lift_due(&mut self, obstacles: &mut Obstacles) {
-        for (key, _) in self.waiting.extract_if(|_, retry| retry.due <= Instant::now()) {
+        for (key, _) in self.waiting.extract_if(|_, (due, _)| *due <= Instant::now()) {
             obstacles.remove(&key);
         }
     }
 
     /// With no time left to try again, a refusal that would need a person if it lasted is taken to have lasted.
     pub fn give_up(&mut self, obstacles: &mut Obstacles) {
-        for (key, retry) in self.waiting.extract_if(|_, retry| retry.if_it_lasts >= Severity::Held) {
-            obstacles.entry(key).and_modify(|obstacle| obstacle.severity = retry.if_it_lasts);
+        for (key, (_, if_it_lasts)) in self.waiting.extract_if(|_, (_, if_it_lasts)| *if_it_lasts >= Severity::Held) {
+            obstacles.entry(key).and_modify(|obstacle| obstacle.severity = if_it_lasts);
         }
     }
 
     pub fn until_next(&self) -> Duration {
-        let next = self.waiting.values().map(|retry| retry.due).min();
+        let next = self.waiting.values().map(|(due, _)| *due).min();
         next.map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now()))
     }
 }

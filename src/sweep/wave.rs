@@ -16,7 +16,7 @@ use crate::model::report::Action;
 use crate::model::{Obstacle, ResourceKey, Severity};
 use crate::plan::freshness::{Change, ReadTimes, oldest_usable_proof};
 use crate::plan::{Backup, Item, ItemState, NOT_FOUND};
-use crate::share::Turn;
+use tokio::sync::OwnedSemaphorePermit;
 
 /// One request's changes in flight. The pacer, not this, sets the rate.
 const CONCURRENT_CHANGES: usize = 8;
@@ -102,7 +102,7 @@ impl Task<'_> {
     ///
     /// A wave that frees no VPC stands in line behind every request's first wave, which can take minutes. So it leaves
     /// the line now and then, to see whether the cluster's groups have come free.
-    async fn wait_for_turn(&self, steps: &[Step]) -> Option<Turn> {
+    async fn wait_for_turn(&self, steps: &[Step]) -> Option<Vec<OwnedSemaphorePermit>> {
         let calls = calls_by_bucket(steps.iter().map(|step| &step[0]));
         let turn = self.aws.deadline().allow(self.shared.turns.take(&calls));
         let has_more_urgent_work =

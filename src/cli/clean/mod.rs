@@ -157,12 +157,11 @@ impl Cleaner<'_> {
 
     fn request(&self, cluster: &Cluster) -> SweepRequest {
         SweepRequest {
-            spec: cluster.target.spec.clone(),
             state: SweepState { approval: Some(cluster.approval.clone()), ..cluster.target.state.clone() },
             dry_run: false,
-            requested_at: cluster.target.requested_at,
             earlier: cluster.conclusion.as_ref().map_or_else(Plan::default, |conclusion| conclusion.plan.clone()),
             origin: Some(self.origin(cluster)),
+            ..plan::dry_run(&cluster.target)
         }
     }
 

@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::check::Diagnosis;
 use super::deployed::Deployed;
 use crate::audit::archive::OVERDUE_AFTER;
+use crate::audit::findings::places_of;
 use crate::audit::records::Audit;
 use crate::cli::render;
 use crate::journal::open::OpenSweep;
@@ -82,7 +83,7 @@ pub fn audit(last: Option<Audit>, now: Timestamp, stack: &Deployed) -> Diagnosis
     };
     let age = now.duration_since(audit.start.started_at);
     let (findings, _) = audit.sum_up();
-    let gaps = findings.gaps().iter().map(|gap| gap.place()).collect_vec();
+    let gaps = findings.gaps_by_account().map(places_of).collect_vec();
     if age > OVERDUE_AFTER {
         Diagnosis::fault(format!("the last one started {} ago", render::age(age)), see_the_log)
     } else if !gaps.is_empty() {

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::forecast::{Cluster, Forecast, Forecasts, also_deleting};
+use super::forecast::{Cluster, Forecast, also_deleting};
 use super::holders::{Node, Owner};
 use super::{Subject, SubjectKind};
 use crate::cli::render::shell_word;
 use crate::cli::session::Session;
 use crate::kinds::guardduty::assess::is_guarddutys;
-use crate::model::Kind;
 use crate::model::cluster::Instance;
 use crate::model::names::ClusterRef;
+use crate::model::{ClusterName, Kind};
 use crate::plan::liveness::{Life, how_to_end, why_it_may_be_asleep};
 use crate::plan::{Item, ItemState, Sweep, SweepSpec};
 use crate::text::counted;
@@ -104,7 +104,9 @@ pub struct Adviser<'a> {
     pub session: &'a Session<'a>,
     pub subject: &'a Subject,
     pub vpc: Option<&'a str>,
-    pub forecasts: &'a Forecasts,
+    pub clusters: BTreeMap<ClusterName, Cluster>,
+    /// Set if the tree has something of GuardDuty's.
+    pub guardduty: Option<Forecast>,
 }
 
 impl Adviser<'_> {
@@ -134,18 +136,18 @@ impl Adviser<'_> {
     fn section<'t>(&self, owner: &Owner, nodes: &[&'t Node]) -> Section<'t> {
         let (title, cluster, advice) = match owner {
             Owner::Cluster(name) => {
-                let cluster = &self.forecasts.clusters[name];
+                let cluster = &self.clusters[name];
                 (format!("Cluster {name}"), Some(cluster), self.about_cluster(cluster, nodes))
             }
             Owner::SharedWith(name) => {
-                let cluster = &self.forecasts.clusters[name];
+                let cluster = &self.clusters[name];
                 (format!("Shared with cluster {name}"), Some(cluster), about_shared(cluster, nodes))
             }
             Owner::Stack(name) => {
                 (format!("CloudFormation stack {name}"), None, Advice::only("Delete or update that stack."))
             }
             Owner::GuardDuty => {
-                let forecast = self.forecasts.of_guardduty.as_ref().expect("the tree has something of GuardDuty's");
+                let forecast = self.guardduty.as_ref().expect("the tree has something of GuardDuty's");
                 ("GuardDuty".into(), None, self.about_guardduty(forecast))
             }
             Owner::LoadBalancing => {

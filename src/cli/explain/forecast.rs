@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::holders::{Node, Owner};
+use super::holders::Node;
 use crate::audit;
 use crate::cli::exit::Failure;
 use crate::cli::plan::dry_run;
@@ -20,14 +20,7 @@ use crate::share::Batch;
 /// Stands for the cluster in a sweep that is only for GuardDuty's parts.
 const ANY_CLUSTER: &str = "deleted-cluster";
 
-#[derive(Default)]
-pub struct Forecasts {
-    /// Each that a tag in the tree names.
-    pub clusters: BTreeMap<ClusterName, Cluster>,
-    /// Set if the tree has something of GuardDuty's.
-    pub of_guardduty: Option<Forecast>,
-}
-
+/// One that a tag in the tree names.
 pub struct Cluster {
     pub sweep: Sweep,
     pub liveness: Liveness,
@@ -60,38 +53,42 @@ pub fn also_deleting(kind: Kind, spec: &SweepSpec) -> SweepSpec {
 }
 
 /// `any_cluster` has the VPC and the keep tags.
-pub async fn for_tree(
+pub async fn for_clusters(
     session: &Session<'_>,
     batch: &Batch,
     tree: &Node,
     any_cluster: &SweepSpec,
-) -> Result<Forecasts, Failure> {
-    let owners = tree.obstacles().into_iter().map(|node| &node.owner).collect_vec();
+) -> Result<BTreeMap<ClusterName, Cluster>, Failure> {
     let spec_of = |cluster: &ClusterName| SweepSpec { cluster: cluster.clone(), ..any_cluster.clone() };
-    let names = owners.iter().filter_map(|owner| owner.cluster()).unique();
+    let names = tree.obstacles().into_iter().filter_map(|node| node.owner.cluster()).unique();
     let mut sweeps = names.map(|name| Sweep::new(spec_of(name), SweepState::at(batch.clock.now()))).collect_vec();
     let liveness = session.with_progress("Looking for the clusters", audit::liveness_of(batch, &mut sweeps)).await;
 
     let in_both_scopes =
         |sweep: &Sweep| [Scope::Controllers, Scope::Owned].map(|scope| SweepSpec { scope, ..spec_of(&sweep.cluster) });
     let planned = plan_each(session, batch, sweeps.iter().flat_map(in_both_scopes).collect()).await?;
-    let mut forecasts = Forecasts::default();
+    let mut clusters = BTreeMap::new();
     for (sweep, liveness, (by_default, in_scope_owned)) in
         itertools::izip!(sweeps, liveness, planned.into_iter().tuples())
     {
         let cluster = Cluster { sweep, liveness: liveness.value, by_default, in_scope_owned };
-        forecasts.clusters.insert(cluster.sweep.cluster.clone(), cluster);
+        clusters.insert(cluster.sweep.cluster.clone(), cluster);
     }
+    Ok(clusters)
+}
 
-    if owners.contains(&&Owner::GuardDuty) {
-        // GuardDuty's parts belong to the VPC, so the name of any cluster that has gone will do.
-        let gone = forecasts.clusters.iter().find(|(name, cluster)| {
-            matches!(cluster.life(), Life::Gone) && session.policy.objection_to_name(name).is_none()
-        });
-        let spec = spec_of(&gone.map_or(ANY_CLUSTER.into(), |(name, _)| name.clone()));
-        forecasts.of_guardduty = plan_each(session, batch, vec![also_deleting(Kind::VpcEndpoint, &spec)]).await?.pop();
-    }
-    Ok(forecasts)
+/// GuardDuty's parts belong to the VPC, so the name of any cluster that has gone will do for their sweep.
+pub async fn for_guardduty(
+    session: &Session<'_>,
+    batch: &Batch,
+    clusters: &BTreeMap<ClusterName, Cluster>,
+    any_cluster: SweepSpec,
+) -> Result<Option<Forecast>, Failure> {
+    let gone = clusters.iter().find(|(name, cluster)| {
+        matches!(cluster.life(), Life::Gone) && session.policy.objection_to_name(name).is_none()
+    });
+    let spec = SweepSpec { cluster: gone.map_or(ANY_CLUSTER.into(), |(name, _)| name.clone()), ..any_cluster };
+    Ok(plan_each(session, batch, vec![also_deleting(Kind::VpcEndpoint, &spec)]).await?.pop())
 }
 
 /// Advice that rests on a failed read would be wrong, so that is an error.

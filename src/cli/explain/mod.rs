@@ -75,8 +75,12 @@ pub async fn run(mut session: Session<'_>, subject: &Subject, stack: &StackFlag)
     let contents = session.with_progress("Reading the VPC", read::contents(session, &batch, subject)).await?;
     let tree = holders::tree(subject, &contents).ok_or_else(|| read::absent(session, subject))?;
     let any_cluster = SweepSpec { vpc: contents.vpc.clone(), keep_tags, ..SweepSpec::default() };
-    let forecasts = forecast::for_tree(session, &batch, &tree, &any_cluster).await?;
-    let adviser = advice::Adviser { session, subject, vpc: contents.vpc.as_deref(), forecasts: &forecasts };
+    let clusters = forecast::for_clusters(session, &batch, &tree, &any_cluster).await?;
+    let mut guardduty = None;
+    if tree.obstacles().iter().any(|node| node.owner == holders::Owner::GuardDuty) {
+        guardduty = forecast::for_guardduty(session, &batch, &clusters, any_cluster).await?;
+    }
+    let adviser = advice::Adviser { session, subject, vpc: contents.vpc.as_deref(), clusters, guardduty };
     let owners = adviser.sections(&tree);
     let explanation = Explanation { tree: &tree, next: adviser.next_command(&owners), owners };
     session.show(&explanation, || text(&explanation, subject, contents.vpc.as_deref()));

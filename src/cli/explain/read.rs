@@ -42,7 +42,7 @@ pub async fn contents(session: &Session<'_>, batch: &Batch, subject: &Subject) -
         SubjectKind::NetworkInterface => {
             aws.interfaces(InterfaceQuery::WithIds(from_ref(id))).await?.pop().map(|interface| interface.vpc)
         }
-        SubjectKind::InternetGateway => aws.internet_gateway(id).await?.map(|gateway| gateway.vpc),
+        SubjectKind::InternetGateway => aws.vpc_of_internet_gateway(id).await?,
     };
     let Some(vpc) = found.ok_or_else(|| absent(session, subject))? else { return Ok(Contents::default()) };
 

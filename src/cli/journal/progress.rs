@@ -8,8 +8,7 @@ use tokio::time::sleep;
 use crate::cli::args::Send;
 use crate::cli::layout;
 use crate::cli::session::Session;
-use crate::journal::entry::Fact;
-use crate::journal::{Journal, Search};
+use crate::journal::Journal;
 use crate::model::cluster::Place;
 use crate::model::report::Status;
 use crate::plan::Ending;
@@ -55,14 +54,14 @@ async fn look_at(
     request: &mut Followed,
     since: Timestamp,
 ) -> Result<(), String> {
-    let entries = match journal.read(Search::Cluster { place: &request.place, since }).await {
-        Ok(found) => found.entries,
+    let ledger = match journal.ledger(&request.place, since).await {
+        Ok(ledger) => ledger,
         Err(failure) if failure.ending == Ending::Blocked => return Err(failure.reason),
         Err(_) => return Ok(()),
     };
-    let mut own = entries.into_iter().filter(|entry| entry.is_about(&request.sweep_id));
-    let last_end = own.rfind(|entry| matches!(entry.fact, Fact::Delivery(_))).map(|entry| entry.fact);
-    let Some(Fact::Delivery(end)) = last_end else { return Ok(()) };
+    let Some(end) = ledger.sweeps.get(&request.sweep_id).and_then(|record| record.last_delivery.clone()) else {
+        return Ok(());
+    };
     // Any other status comes with a report.
     let reason = Some(end.reason).filter(|_| end.status == Status::Waiting);
     if let Some(news) = reason.as_ref().filter(|_| reason != request.last_reason) {

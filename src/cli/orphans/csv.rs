@@ -36,7 +36,7 @@ impl Row {
 /// An account that was not read has a row too, so that the file cannot pass for the whole picture.
 pub fn of(view: &View) -> String {
     let orphans = view.findings.orphans.iter().map(|orphan| of_an_orphan(view, orphan));
-    let gaps = view.findings.gaps().into_iter().map(|gap| of_a_gap(view, &gap));
+    let gaps = view.findings.gaps_by_account().map(|gaps| of_an_accounts_gaps(view, gaps));
     csv::write([header(view)].into_iter().chain(orphans).chain(gaps).map(Row::cells))
 }
 
@@ -72,12 +72,12 @@ fn of_an_orphan(view: &View, orphan: &Orphan) -> Row {
     }
 }
 
-fn of_a_gap(view: &View, gap: &Gap) -> Row {
+fn of_an_accounts_gaps(view: &View, gaps: &[Gap]) -> Row {
     Row {
-        account: gap.account.to_string(),
-        region: gap.regions.iter().join(" "),
+        account: gaps[0].account.to_string(),
+        region: gaps.iter().flat_map(|gap| &gap.region).join(" "),
         tags: vec![String::new(); view.tag_keys.len()],
-        note: format!("not read: {}", clip(gap.reason, BRIEF_REASON_BYTES)),
+        note: format!("not read: {}", clip(&gaps[0].reason, BRIEF_REASON_BYTES)),
         key: key::NONE.into(),
         ..Row::default()
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::view::View;
-use crate::audit::findings::{HIBERNATION_WARNING, UnreadAccount, UnreadKind, UnreadRegion};
+use crate::audit::findings::{Gap, HIBERNATION_WARNING};
 use crate::cli::render;
 use crate::model::optional::AlsoDelete;
 use crate::model::orphan::{Orphan, OrphansResource};
@@ -18,9 +18,9 @@ use crate::model::{Kind, prices};
 struct Document<'a> {
     orphans: Vec<Entry<'a>>,
     set_apart: Vec<Entry<'a>>,
-    unread_accounts: &'a [UnreadAccount],
-    unread_regions: &'a [UnreadRegion],
-    unread_kinds: &'a [UnreadKind],
+    unread_accounts: &'a [Gap],
+    unread_regions: &'a [Gap],
+    unread_kinds: &'a [Gap],
     /// Present if the filters left any orphan out.
     #[serde(skip_serializing_if = "Option::is_none")]
     left_out: Option<&'a str>,

@@ -17,7 +17,7 @@ use jiff::Timestamp;
 use super::exit::{Exit, Failure};
 use super::layout;
 use super::session::{Opener, Session};
-use crate::audit::findings::{BRIEF_REASON_BYTES, Findings, HIBERNATION_WARNING, UnreadKind};
+use crate::audit::findings::{BRIEF_REASON_BYTES, Findings, Gap, HIBERNATION_WARNING, places_of};
 use crate::plan::SweepSpec;
 use crate::text::{clip, counted, printable};
 use args::{Format, Orphans};
@@ -59,7 +59,7 @@ pub async fn run(opener: &Opener<'_>, args: &Orphans) -> Result<Exit, Failure> {
     show(&view, format);
 
     warn_of_unread_kinds(&session, &findings);
-    if !findings.gaps().is_empty() {
+    if findings.gaps_by_account().next().is_some() {
         return Err(could_not_look(&view));
     }
     Ok(if findings.orphans.is_empty() { Exit::Clean } else { Exit::Pending })
@@ -93,28 +93,28 @@ fn show(view: &View, format: Format) {
 }
 
 fn warn_of_unread_kinds(session: &Session, findings: &Findings) {
-    for (UnreadKind { account, region, unread }, times) in findings.unread_kinds_once_each() {
+    for (Gap { account, region, kind, reason }, times) in findings.unread_kinds_once_each() {
+        let region = region.as_deref().unwrap_or_default();
         let mut place = if *account == session.account { region.to_string() } else { format!("{region} of {account}") };
         if times > 1 {
             place += &format!(" and {}", counted(times - 1, "more region"));
         }
-        let reason = clip(&unread.reason, BRIEF_REASON_BYTES);
-        let text = format!("{} was not read in {place}, and is not counted: {reason}", unread.kind);
+        let reason = clip(reason, BRIEF_REASON_BYTES);
+        let text = format!("{kind} was not read in {place}, and is not counted: {reason}");
         session.console.note(&layout::wrap(&printable(&text), "warning: ", "  "));
     }
 }
 
 /// Names every unread account and region, and gives the first one's reason.
 fn could_not_look(view: &View) -> Failure {
-    let gaps = view.findings.gaps();
-    let first = &gaps[0];
-    let places = match &gaps[..] {
-        [only] if !view.is_of_a_fleet() && !only.regions.is_empty() => only.regions.iter().join(", "),
-        _ => gaps.iter().map(|gap| gap.place()).join("; "),
+    let accounts = view.findings.gaps_by_account().collect_vec();
+    let Gap { account, region, reason, .. } = &accounts[0][0];
+    let places = match accounts[..] {
+        [gaps] if !view.is_of_a_fleet() && region.is_some() => gaps.iter().flat_map(|gap| &gap.region).join(", "),
+        _ => accounts.iter().copied().map(places_of).join("; "),
     };
-    let first_place = first.regions.first().map_or(&**first.account, |region| region);
-    let hint = format!("in {first_place}, {}", clip(first.reason, BRIEF_REASON_BYTES));
-    let is_whole = gaps.len() == 1 && first.regions.len() <= 1 && first.reason.len() <= BRIEF_REASON_BYTES;
+    let hint = format!("in {}, {}", region.as_deref().unwrap_or(account), clip(reason, BRIEF_REASON_BYTES));
+    let is_whole = accounts.concat().len() == 1 && reason.len() <= BRIEF_REASON_BYTES;
     let more = if is_whole { "" } else { "; --json has every reason in full" };
     Failure::new(format!("could not look in {places}")).hint(hint + more)
 }

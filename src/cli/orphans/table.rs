@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::view::View;
+use crate::audit::findings::places_of;
 use crate::cli::{layout, render};
 use crate::model::Location;
 use crate::model::orphan::Orphan;
@@ -27,7 +28,7 @@ pub fn of(view: &View) -> String {
 
 /// The error has the reasons. This is for whoever sees only the output, as in a file.
 fn unread(view: &View) -> Option<String> {
-    let places = view.findings.gaps().iter().map(|gap| gap.place()).join("; ");
+    let places = view.findings.gaps_by_account().map(places_of).join("; ");
     (!places.is_empty()).then(|| layout::paragraph(&format!("Not read, and not counted: {places}.")))
 }
 

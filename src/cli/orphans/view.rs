@@ -29,7 +29,8 @@ impl View<'_> {
     /// Whether it is about any account but the caller's.
     pub fn is_of_a_fleet(&self) -> bool {
         let read = self.findings.read.iter().map(|location| &location.account);
-        read.chain(self.findings.gaps().iter().map(|gap| gap.account)).any(|account| *account != self.session.account)
+        read.chain(self.findings.gaps_by_account().map(|gaps| &gaps[0].account))
+            .any(|account| *account != self.session.account)
     }
 
     /// Those that can be swept, and those that are set apart.

@@ -3,7 +3,7 @@
 use super::eks::{self, Sign};
 use super::fields;
 use super::object::{Object, fold};
-use crate::model::status::Status;
+use crate::model::report::Status;
 use crate::model::{ClusterName, VpcId};
 use crate::text::quoted;
 

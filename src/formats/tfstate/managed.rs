@@ -35,7 +35,7 @@ impl Managed {
 
     fn add_resource(&mut self, resource_type: &str, instances: Instances) {
         self.count += instances.count;
-        let is_sweepable = |id: &String| Kind::all().any(|kind| (kind.spec().is_in_state)(resource_type, id));
+        let is_sweepable = |id: &String| Kind::all().any(|kind| kind.spec().could_remove(resource_type, id));
         for candidates in instances.candidates {
             self.ids.extend(candidates.into_iter().find(is_sweepable));
         }

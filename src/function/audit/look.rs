@@ -9,7 +9,6 @@ use crate::audit::records::Outcome;
 use crate::aws::Aws;
 use crate::function::log::Level;
 use crate::model::Location;
-use crate::model::cluster::Place;
 use crate::model::message::Received;
 use crate::model::report::Unread;
 use crate::plan::{Ending, Finding, SweepSpec};
@@ -19,17 +18,10 @@ use crate::share::Batch;
 const MAX_DELIVERIES: u32 = 3;
 /// The rest of the time is for catching up, which a region that is too large to scan needs all the same.
 const SCANS_SHARE_OF_TIME: f64 = 0.75;
+const NEVER_ENDED: &str = "the look there never ended: see the function's log";
 
-/// What one delivery of the task learned.
-struct Attempt {
-    look: LookResult,
-    lost_deletions: Vec<Place>,
-}
-
-impl Attempt {
-    fn without_catching_up(look: LookResult) -> Self {
-        Self { look, lost_deletions: Vec::new() }
-    }
+fn without_catching_up(location: &Location, look: LookResult) -> Outcome {
+    Outcome { location: location.clone(), look, lost_deletions: Vec::new() }
 }
 
 impl Auditor<'_> {
@@ -39,33 +31,31 @@ impl Auditor<'_> {
         location: &Location,
         message: &Received,
     ) -> Result<Progress, String> {
-        let attempt = match message.receives {
+        let outcome = match message.receives {
             // Every earlier delivery crashed or timed out, or the last would have recorded something.
-            receives if receives > MAX_DELIVERIES => Attempt::without_catching_up(LookResult::RegionUnread(
-                "the look there never ended: see the function's log".into(),
-            )),
+            receives if receives > MAX_DELIVERIES => {
+                without_catching_up(location, LookResult::RegionUnread(NEVER_ENDED.into()))
+            }
             receives => match self.attempt(location, receives < MAX_DELIVERIES).await {
-                Ok(attempt) => attempt,
+                Ok(outcome) => outcome,
                 Err(fault) => return Ok(Progress::PutOff(fault.reason)),
             },
         };
-        let Attempt { look, lost_deletions } = attempt;
-        if let LookResult::AccountUnread(why) | LookResult::RegionUnread(why) = &look {
+        if let LookResult::AccountUnread(why) | LookResult::RegionUnread(why) = &outcome.look {
             let place = Location::in_words([location]);
             self.say(Level::Warn, message, &format!("the audit could not read {place}: {why}"));
         }
-        let outcome = Outcome { location: location.clone(), look, lost_deletions };
         self.archive.add_outcome(audit, &outcome).await.map_err(table_failure)?;
         Ok(Progress::Done)
     }
 
     /// Fails only with a fault that may pass, and only if the task `may_come_back`. Any other failure is recorded.
-    async fn attempt(&self, location: &Location, may_come_back: bool) -> Result<Attempt, Finding> {
+    async fn attempt(&self, location: &Location, may_come_back: bool) -> Result<Outcome, Finding> {
         let is_worth_a_retry = |failure: &Finding| may_come_back && failure.ending == Ending::Fault;
         let aws = match self.context.reach(location).await {
             Ok(aws) => aws.at_half_pace(),
             Err(failure) if is_worth_a_retry(&failure) => return Err(failure),
-            Err(failure) => return Ok(Attempt::without_catching_up(LookResult::AccountUnread(failure.reason))),
+            Err(failure) => return Ok(without_catching_up(location, LookResult::AccountUnread(failure.reason))),
         };
         let mut look = match self.scan(&aws, location).await {
             Ok(survey) => LookResult::Read(survey),
@@ -83,14 +73,14 @@ impl Auditor<'_> {
                 survey.unread_kinds.push(Unread { kind: audit::DELETIONS.into(), reason: failure.reason });
             }
         }
-        Ok(Attempt { look, lost_deletions: caught_up.queued })
+        Ok(Outcome { location: location.clone(), look, lost_deletions: caught_up.queued })
     }
 
     async fn scan(&self, aws: &Aws, location: &Location) -> Result<Survey, Finding> {
         let function = self.context.function;
         let (keep_tags, options) = (function.settings.keep_tags.clone(), function.settings.options.clone());
         let any_cluster = SweepSpec { keep_tags, options, ..SweepSpec::default() };
-        let aws = aws.within(aws.deadline().left().mul_f64(SCANS_SHARE_OF_TIME));
+        let aws = aws.within_share(SCANS_SHARE_OF_TIME);
         let batch = Batch { history: self.context.event_history(location), ..Batch::new(&aws, function.cloud.clock) };
         let survey = audit::orphans(&batch, location, &function.settings.policy, &any_cluster).await;
         survey.map_err(|obstacle| Finding::of(&obstacle, "the scan failed:"))

@@ -61,11 +61,11 @@ impl Lister for RecordSet {
     const NAMES_CLUSTERS: bool = false;
 
     async fn list(aws: &Aws, wanted: &Wanted) -> Result<Vec<Listed<Self>>> {
-        Ok(Self::list_within_reach(aws, wanted).await?.0)
+        Ok(Self::list_with_coverage(aws, wanted).await?.0)
     }
 
     /// A zone is in one account. Where several are swept, it must not stop the sweeps of all the others.
-    async fn list_within_reach(aws: &Aws, wanted: &Wanted) -> Result<(Vec<Listed<Self>>, Coverage)> {
+    async fn list_with_coverage(aws: &Aws, wanted: &Wanted) -> Result<(Vec<Listed<Self>>, Coverage)> {
         let (mut records, mut read, mut out_of_reach) = (Vec::new(), Vec::new(), Vec::new());
         for zone in wanted.dns_zones() {
             match records_of(aws, zone).await {

@@ -7,8 +7,7 @@ pub mod aws;
 mod tests;
 
 use crate::model::call::{Bucket, Call, Cause, Purpose};
-use crate::model::kind::{Extent, KindSpec, Phase, Removal, Swept};
-use crate::model::report::Action;
+use crate::model::kind::{Extent, KindSpec, Swept};
 
 const ROUTE_53: Option<&Bucket> = Some(&Bucket { is_global: true, ..Bucket::regional("route53", 50.0, 10.0) });
 const LIST: Call = Call {
@@ -30,16 +29,9 @@ pub const DNS_RECORD: KindSpec = KindSpec {
     noun: "DNS record",
     swept: Swept::Optional("dns-record"),
     extent: Extent::Vpc,
-    phase: Phase::Rest,
-    removal: Removal::Immediate,
-    action: Action::Delete,
-    counts_towards_cap: true,
-    is_checked_for_holds: false,
-    goes_by_name: false,
-    id_prefix: None,
     is_in_state: |resource_type, _| resource_type == "aws_route53_record",
-    usd_an_hour: 0.0,
     metric: "DeletedDnsRecords",
     reads: &[&LIST],
     changes: &[&CHANGE],
+    ..KindSpec::USUAL
 };

@@ -7,9 +7,8 @@ mod aws;
 mod tests;
 
 use crate::model::call::{Call, Cause, Purpose};
-use crate::model::kind::{Extent, KindSpec, Phase, Removal, Swept};
+use crate::model::kind::{Extent, KindSpec, Swept};
 use crate::model::names::made_of;
-use crate::model::report::Action;
 
 const LIST: Call = Call::iam("iam:ListInstanceProfiles", Purpose::Read, &[]);
 const GET: Call = Call::iam("iam:GetInstanceProfile", Purpose::Read, &[("NoSuchEntity", Cause::Gone)]);
@@ -25,16 +24,9 @@ pub const INSTANCE_PROFILE: KindSpec = KindSpec {
     noun: "instance profile",
     swept: Swept::Optional("instance-profile"),
     extent: Extent::Region,
-    phase: Phase::Rest,
-    removal: Removal::Immediate,
-    action: Action::Delete,
-    counts_towards_cap: true,
-    is_checked_for_holds: false,
-    goes_by_name: false,
-    id_prefix: None,
     is_in_state: |resource_type, id| resource_type.ends_with("_iam_instance_profile") && made_of(id, "-_."),
-    usd_an_hour: 0.0,
     metric: "DeletedInstanceProfiles",
     reads: &[&LIST, &GET],
     changes: &[&DELETE, &REMOVE_ROLE],
+    ..KindSpec::USUAL
 };

@@ -81,6 +81,10 @@ impl Fixture {
         plan(&self.sweep, &[self, &inventory], &self.obstacles, &self.earlier)
     }
 
+    pub fn plan_of_the_others(&self) -> Plan {
+        plan(&self.sweep, &[self], &self.obstacles, &self.earlier)
+    }
+
     /// What the plan says of the first resource.
     pub fn outcome<D: Details>(&self, listing: impl IntoIterator<Item = Listed<D>>) -> String {
         let listing = Vec::from_iter(listing);

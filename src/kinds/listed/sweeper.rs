@@ -45,8 +45,8 @@ pub trait Lister: Details {
     /// It may return more than is wanted.
     async fn list(aws: &Aws, wanted: &Wanted) -> aws::Result<Vec<Listed<Self>>>;
 
-    /// Like `list`, for a family of which a part may be out of reach without that being a failure.
-    async fn list_within_reach(aws: &Aws, wanted: &Wanted) -> aws::Result<(Vec<Listed<Self>>, Coverage)> {
+    /// Like `list`, for a family of which a part may stay unread without that being a failure.
+    async fn list_with_coverage(aws: &Aws, wanted: &Wanted) -> aws::Result<(Vec<Listed<Self>>, Coverage)> {
         Ok((Self::list(aws, wanted).await?, Coverage::Whole))
     }
 
@@ -67,7 +67,7 @@ pub trait Lister: Details {
 }
 
 async fn read<L: Lister>(aws: &Aws, wanted: &Wanted) -> aws::Result<Rc<Listing<L>>> {
-    let (resources, coverage) = L::list_within_reach(aws, wanted).await?;
+    let (resources, coverage) = L::list_with_coverage(aws, wanted).await?;
     Ok(Listing::new(resources, coverage))
 }
 

@@ -2,8 +2,8 @@
 
 use super::calls;
 use crate::model::ids::Arn;
-use crate::model::kind::{Extent, KindSpec, Phase, Removal, Swept};
-use crate::model::names::{is_ec2_id, made_of};
+use crate::model::kind::{Extent, KindSpec, Phase, Swept};
+use crate::model::names::made_of;
 use crate::model::prices;
 use crate::model::report::Action;
 
@@ -12,17 +12,14 @@ pub const CLASSIC_LOAD_BALANCER: KindSpec = KindSpec {
     swept: Swept::Always,
     extent: Extent::Vpc,
     phase: Phase::LoadBalancers,
-    removal: Removal::Immediate,
-    action: Action::Delete,
-    counts_towards_cap: true,
     is_checked_for_holds: true,
     goes_by_name: true,
-    id_prefix: None,
     is_in_state: is_classic_name,
     usd_an_hour: prices::CLASSIC_LOAD_BALANCER_AN_HOUR,
     metric: "DeletedLoadBalancers",
     reads: &[&calls::LIST_CLASSIC, &calls::CLASSIC_TAGS, &calls::INSTANCE_HEALTH],
     changes: &[&calls::DELETE_CLASSIC],
+    ..KindSpec::USUAL
 };
 
 pub const LOAD_BALANCER: KindSpec = KindSpec {
@@ -30,12 +27,8 @@ pub const LOAD_BALANCER: KindSpec = KindSpec {
     swept: Swept::Always,
     extent: Extent::Vpc,
     phase: Phase::LoadBalancers,
-    removal: Removal::Immediate,
-    action: Action::Delete,
-    counts_towards_cap: true,
     is_checked_for_holds: true,
     goes_by_name: true,
-    id_prefix: None,
     is_in_state: |_, id| is_elb_arn(id, "loadbalancer/"),
     usd_an_hour: prices::LOAD_BALANCER_AN_HOUR,
     metric: "DeletedLoadBalancers",
@@ -47,24 +40,19 @@ pub const LOAD_BALANCER: KindSpec = KindSpec {
         &calls::ENDPOINT_SERVICES,
     ],
     changes: &[&calls::DELETE_BALANCER],
+    ..KindSpec::USUAL
 };
 
 pub const TARGET_GROUP: KindSpec = KindSpec {
     noun: "target group",
     swept: Swept::Always,
     extent: Extent::Vpc,
-    phase: Phase::Rest,
-    removal: Removal::Immediate,
-    action: Action::Delete,
-    counts_towards_cap: true,
-    is_checked_for_holds: false,
     goes_by_name: true,
-    id_prefix: None,
     is_in_state: |_, id| is_elb_arn(id, "targetgroup/"),
-    usd_an_hour: 0.0,
     metric: "DeletedTargetGroups",
     reads: &[&calls::LIST_TARGET_GROUPS, &calls::V2_TAGS],
     changes: &[&calls::DELETE_TARGET_GROUP],
+    ..KindSpec::USUAL
 };
 
 pub const NETWORK_INTERFACE: KindSpec = KindSpec {
@@ -72,17 +60,11 @@ pub const NETWORK_INTERFACE: KindSpec = KindSpec {
     swept: Swept::Always,
     extent: Extent::Vpc,
     phase: Phase::Interfaces,
-    removal: Removal::Immediate,
-    action: Action::Delete,
-    counts_towards_cap: true,
-    is_checked_for_holds: false,
-    goes_by_name: false,
     id_prefix: Some("eni"),
-    is_in_state: |_, id| is_ec2_id(id, "eni"),
-    usd_an_hour: 0.0,
     metric: "DeletedNetworkInterfaces",
     reads: &[&calls::INTERFACES],
     changes: &[&calls::DELETE_INTERFACE],
+    ..KindSpec::USUAL
 };
 
 pub const SECURITY_GROUP_RULE: KindSpec = KindSpec {
@@ -90,17 +72,13 @@ pub const SECURITY_GROUP_RULE: KindSpec = KindSpec {
     swept: Swept::Always,
     extent: Extent::Vpc,
     phase: Phase::Rules,
-    removal: Removal::Immediate,
     action: Action::Revoke,
     counts_towards_cap: false,
-    is_checked_for_holds: false,
-    goes_by_name: false,
     id_prefix: Some("sgr"),
-    is_in_state: |_, id| is_ec2_id(id, "sgr"),
-    usd_an_hour: 0.0,
     metric: "RevokedRules",
     reads: &[&calls::GROUPS, &calls::RULES],
     changes: &[&calls::REVOKE_INGRESS, &calls::REVOKE_EGRESS],
+    ..KindSpec::USUAL
 };
 
 pub const SECURITY_GROUP: KindSpec = KindSpec {
@@ -108,17 +86,11 @@ pub const SECURITY_GROUP: KindSpec = KindSpec {
     swept: Swept::Always,
     extent: Extent::Vpc,
     phase: Phase::Groups,
-    removal: Removal::Immediate,
-    action: Action::Delete,
-    counts_towards_cap: true,
-    is_checked_for_holds: false,
-    goes_by_name: false,
     id_prefix: Some("sg"),
-    is_in_state: |_, id| is_ec2_id(id, "sg"),
-    usd_an_hour: 0.0,
     metric: "DeletedSecurityGroups",
     reads: &[&calls::GROUPS, &calls::INTERFACES],
     changes: &[&calls::DELETE_GROUP],
+    ..KindSpec::USUAL
 };
 
 /// A classic load balancer's id is its name, which has no telling shape. So it is known by its Terraform type.

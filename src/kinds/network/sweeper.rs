@@ -76,19 +76,6 @@ impl NetworkSweeper {
         }
     }
 
-    async fn list(&mut self, sweep: &Sweep, plan: &Plan) -> aws::Result<()> {
-        let since = self.started.take().unwrap_or_else(Instant::now);
-        // IAM also denies deleting what has already gone, and a listing may still show that. Reading its tags tells
-        // that from a real denial, and the scan uses the answer.
-        self.reader.read_tags(&self.aws, &std::mem::take(&mut self.denied).iter().collect_vec(), since).await?;
-        let scanned = self.reader.scan(&self.aws, sweep, plan, since).await?;
-        let earlier = std::mem::replace(&mut self.inventory, scanned.value);
-        self.await_the_interfaces_of_what_has_gone(&earlier.balancers, plan);
-        self.inventory.balancer_targets = earlier.balancer_targets;
-        (self.listed_at, self.attachments_at, self.scanned_at) = (scanned.at, scanned.at, Instant::now());
-        self.read_details(sweep, plan).await
-    }
-
     /// A load balancer that was to go leaves its interfaces behind, whoever deleted it.
     fn await_the_interfaces_of_what_has_gone(&mut self, listed_before: &[ElbResource], plan: &Plan) {
         let listed: HashSet<Identity> = self.inventory.balancers.iter().map(ElbResource::identity).collect();
@@ -126,7 +113,7 @@ impl NetworkSweeper {
             // Only a fresh listing shows that a port rule's load balancer has gone.
             self.inventory.unused_port_rules.clear();
             if wave.iter().any(is_port_rule) {
-                return self.list(sweep, plan).await;
+                return self.scan(sweep, plan).await;
             }
         }
         if self.details.is_none_or(|details| details.read_at < oldest_usable) {
@@ -250,7 +237,16 @@ impl Sweeper for NetworkSweeper {
     }
 
     async fn scan(&mut self, sweep: &Sweep, plan: &Plan) -> aws::Result<()> {
-        self.list(sweep, plan).await
+        let since = self.started.take().unwrap_or_else(Instant::now);
+        // IAM also denies deleting what has already gone, and a listing may still show that. Reading its tags tells
+        // that from a real denial, and the scan uses the answer.
+        self.reader.read_tags(&self.aws, &std::mem::take(&mut self.denied).iter().collect_vec(), since).await?;
+        let scanned = self.reader.scan(&self.aws, sweep, plan, since).await?;
+        let earlier = std::mem::replace(&mut self.inventory, scanned.value);
+        self.await_the_interfaces_of_what_has_gone(&earlier.balancers, plan);
+        self.inventory.balancer_targets = earlier.balancer_targets;
+        (self.listed_at, self.attachments_at, self.scanned_at) = (scanned.at, scanned.at, Instant::now());
+        self.read_details(sweep, plan).await
     }
 
     async fn look_for_holds(&mut self, _: &Sweep, plan: &Plan, depth: Depth) -> Obstacles {

@@ -8,9 +8,8 @@ mod tests;
 
 use crate::model::call::{Call, Cause, Purpose};
 use crate::model::ids::Arn;
-use crate::model::kind::{Extent, KindSpec, Phase, Removal, Swept};
+use crate::model::kind::{Extent, KindSpec, Swept};
 use crate::model::names::made_of;
-use crate::model::report::Action;
 
 const LIST: Call = Call::iam("iam:ListOpenIDConnectProviders", Purpose::Read, &[]);
 const GET: Call = Call::iam("iam:GetOpenIDConnectProvider", Purpose::Read, &[("NoSuchEntity", Cause::Gone)]);
@@ -21,20 +20,13 @@ pub const OIDC_PROVIDER: KindSpec = KindSpec {
     noun: "OIDC provider",
     swept: Swept::Optional("oidc-provider"),
     extent: Extent::Vpc,
-    phase: Phase::Rest,
-    removal: Removal::Immediate,
-    action: Action::Delete,
-    counts_towards_cap: true,
-    is_checked_for_holds: false,
-    goes_by_name: false,
-    id_prefix: None,
     is_in_state: |_, id| {
         Arn::parse(id).is_some_and(|arn| arn.resource.starts_with("oidc-provider/oidc"))
             && id.contains("/id/")
             && made_of(id, "-.:/")
     },
-    usd_an_hour: 0.0,
     metric: "DeletedOidcProviders",
     reads: &[&LIST, &GET],
     changes: &[&DELETE],
+    ..KindSpec::USUAL
 };

@@ -51,17 +51,11 @@ const LONGEST_SEARCH_FOR_MAKERS: Duration = Duration::from_secs(30);
 /// The target groups of each load balancer.
 type Attachments = HashMap<ResourceId, Vec<ElbResource>>;
 
-/// A listing, and when its load balancers and target groups were complete.
-struct TimedListing {
-    listing: Listing,
-    ended: Instant,
-}
-
 pub struct NetworkReader {
     batch: Batch,
     cache: Rc<TagCache>,
     /// Asked for by VPC. `None` is the whole region.
-    listing: SharedRead<Option<VpcId>, TimedListing>,
+    listing: SharedRead<Option<VpcId>, Seen<Listing>>,
     tags: BTreeMap<ElbKind, TagReader>,
     attachments: SharedRead<(), Attachments>,
     details: SharedRead<(Topic, ResourceId), Details>,
@@ -114,21 +108,21 @@ impl NetworkReader {
         since: Instant,
     ) -> aws::Result<Seen<Inventory>> {
         let listed = self.listing.read([sweep.vpc.clone()].into(), since, async |vpcs| self.list(vpcs).await).await?;
-        let TimedListing { listing, ended } = &*listed.value;
+        let Seen { value: listing, at: ended } = &*listed.value;
         let wanted = Wanted { reader: self, listing, sweep, earlier, now: self.batch.clock.now() };
         let balancers = wanted.balancers();
         self.scan_tags(aws, &balancers, listed.at).await?;
-        let target_groups = wanted.target_groups();
-        self.scan_tags(aws, &target_groups.to_read, listed.at).await?;
+        let (target_groups, target_groups_left_unread) = wanted.target_groups();
+        self.scan_tags(aws, &target_groups, listed.at).await?;
 
         let is_nearby = |resource: &&ElbResource| resource.vpc.is_none() || is_in(resource, sweep.vpc.as_ref());
         let nearby = listing.elb_resources().iter().filter(is_nearby);
         let tagged = nearby.filter(|resource| self.has_tag_of(resource, &sweep.cluster));
-        let unanswered = balancers.into_iter().chain(target_groups.to_read).filter(|each| self.was_not_found(each));
+        let unanswered = balancers.into_iter().chain(target_groups).filter(|each| self.was_not_found(each));
         let suspects = tagged.chain(unanswered).collect_vec();
         let mut inventory = listing.part_for(&sweep.cluster, earlier, &suspects, |resource| self.tags_of(resource));
         self.ask_who_made(aws, sweep, &mut inventory.balancers).await;
-        Ok(Seen { value: Inventory { target_groups_left_unread: target_groups.left_unread, ..inventory }, at: *ended })
+        Ok(Seen { value: Inventory { target_groups_left_unread, ..inventory }, at: *ended })
     }
 
     /// Asks the event history about each load balancer that goes or stays by who made it.
@@ -142,8 +136,8 @@ impl NetworkReader {
         }
     }
 
-    /// Reads in the order that `Listing` explains.
-    async fn list(&self, vpcs: &BTreeSet<Option<VpcId>>) -> aws::Result<TimedListing> {
+    /// Reads in the order that `Listing` explains. The listing is dated by when it was complete.
+    async fn list(&self, vpcs: &BTreeSet<Option<VpcId>>) -> aws::Result<Seen<Listing>> {
         let aws = &self.batch.aws;
         let vpcs: Option<Vec<VpcId>> = vpcs.iter().cloned().collect();
         let (groups, detached) = try_join(
@@ -156,7 +150,7 @@ impl NetworkReader {
         let elb = classic.into_iter().chain(v2).chain(target_groups).collect();
         let listing = Listing::new(groups, detached, elb);
         self.cache.keep_only_what_is_in(&listing, self.batch.clock.now());
-        Ok(TimedListing { listing, ended: Instant::now() })
+        Ok(Seen { value: listing, at: Instant::now() })
     }
 
     /// Reads tags for a scan. The cache gets them even if that fails, so that the next delivery can carry on from there.

@@ -26,7 +26,7 @@ pub struct Survey {
 impl Survey {
     pub async fn take(reader: &NetworkReader) -> aws::Result<Self> {
         let (aws, started) = (&reader.batch.aws, Instant::now());
-        let listing = reader.list(&[None].into()).await?.listing;
+        let listing = reader.list(&[None].into()).await?.value;
         let balancers = listing.elb_resources().iter().filter(|resource| resource.kind.is_balancer()).collect_vec();
         reader.read_tags(aws, &balancers, started).await?;
         reader.read_tags(aws, &target_groups_to_survey(reader, &listing), started).await?;
@@ -74,7 +74,7 @@ impl Survey {
 /// A VPC's load balancers, groups and detached interfaces, whoever's they are.
 pub async fn whole_vpc(batch: &Batch, vpc: &VpcId) -> aws::Result<Inventory> {
     let (reader, started) = (NetworkReader::new(batch, Rc::default()), Instant::now());
-    let listing = reader.list(&[Some(vpc.clone())].into()).await?.listing;
+    let listing = reader.list(&[Some(vpc.clone())].into()).await?.value;
     let balancers =
         listing.elb_resources().iter().filter(|r| r.kind.is_balancer() && is_in(r, Some(vpc))).collect_vec();
     reader.read_tags(&batch.aws, &balancers, started).await?;

@@ -33,12 +33,6 @@ pub fn is_in(resource: &ElbResource, vpc: Option<&VpcId>) -> bool {
     vpc.is_none() || resource.vpc.as_ref() == vpc
 }
 
-pub struct TargetGroups<'a> {
-    pub to_read: Vec<&'a ElbResource>,
-    /// How many of other clusters' load balancers' target groups are passed over.
-    pub left_unread: usize,
-}
-
 /// One cluster's scan of one listing.
 pub struct Wanted<'a> {
     pub reader: &'a NetworkReader,
@@ -51,7 +45,7 @@ pub struct Wanted<'a> {
 impl<'a> Wanted<'a> {
     pub fn balancers(&self) -> Vec<&'a ElbResource> {
         let mut wanted = Vec::new();
-        for balancer in self.listing.elb_resources().iter().filter(|r| r.kind.is_balancer() && self.is_in_reach(r)) {
+        for balancer in self.listing.elb_resources().iter().filter(|r| r.kind.is_balancer() && self.is_in_its_vpc(r)) {
             let may_be_tagged_by_now = is_newborn(balancer, self.now) && self.reader.is_nobodys(balancer);
             if self.is_unread(balancer) || may_be_tagged_by_now {
                 wanted.push(balancer);
@@ -60,14 +54,14 @@ impl<'a> Wanted<'a> {
         wanted
     }
 
-    /// To be asked once the load balancers' tags have been read.
-    pub fn target_groups(&self) -> TargetGroups<'a> {
+    /// To be asked once the load balancers' tags have been read. Also returns how many of the neighbours' it passes over.
+    pub fn target_groups(&self) -> (Vec<&'a ElbResource>, usize) {
         let (mut wanted, mut neighbours) = (Vec::new(), Vec::new());
         let former: HashSet<_> = former_target_groups(self.earlier).map(|(id, _)| id).collect();
         for group in self.listing.elb_resources().iter().filter(|resource| !resource.kind.is_balancer()) {
             let balancers: Vec<&ElbResource> = self.listing.balancers_of(group).collect();
             let could_go = if balancers.is_empty() {
-                group.vpc.is_none() || self.is_in_reach(group)
+                group.vpc.is_none() || self.is_in_its_vpc(group)
             } else {
                 balancers.iter().all(|balancer| self.may_go(balancer))
             };
@@ -77,7 +71,7 @@ impl<'a> Wanted<'a> {
                 if is_unknown || former.contains(&group.id) {
                     wanted.push(group);
                 }
-            } else if balancers.iter().any(|balancer| self.is_in_reach(balancer)) && self.is_unread(group) {
+            } else if balancers.iter().any(|balancer| self.is_in_its_vpc(balancer)) && self.is_unread(group) {
                 // It stays with its load balancer, but has to be reported if it is ours.
                 let is_a_neighbours = !balancers.iter().any(|balancer| self.names_no_cluster(balancer));
                 if is_a_neighbours { neighbours.push(group) } else { wanted.push(group) }
@@ -86,10 +80,10 @@ impl<'a> Wanted<'a> {
         if neighbours.len() * self.reader.batch.tasks.size() <= MAX_NEIGHBOURS_TARGET_GROUPS {
             wanted.append(&mut neighbours);
         }
-        TargetGroups { to_read: wanted, left_unread: neighbours.len() }
+        (wanted, neighbours.len())
     }
 
-    fn is_in_reach(&self, resource: &ElbResource) -> bool {
+    fn is_in_its_vpc(&self, resource: &ElbResource) -> bool {
         is_in(resource, self.sweep.vpc.as_ref())
     }
 

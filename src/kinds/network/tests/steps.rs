@@ -172,8 +172,10 @@ fn a_plan_remembers_what_went_and_spares_what_is_no_longer_ours() {
         around_a_group([elb("a", OWNED, &[]), elb("b", OWNED, &[]), elb("c", OWNED, &[]), elb("kept", KEPT, &[])], "");
     inventory.detached_interfaces.push(interface("", OWNED, &[]));
     let mut first = plan_for(&sweep(), &inventory);
-    assert!(first.advance(&key("a"), &ItemState::Removed));
-    assert!(!first.advance(&key("a"), &ItemState::Vanished) && !first.advance(&key("kept"), &ItemState::Removed));
+    for (id, state) in [("a", ItemState::Removed), ("a", ItemState::Vanished), ("kept", ItemState::Removed)] {
+        first.advance(&key(id), &state);
+    }
+    assert!(first.get(&key("a")).unwrap().state.was_removed() && first.get(&key("kept")).unwrap().is_kept());
     (inventory.balancers, inventory.detached_interfaces) = (vec![elb("c", "", &[])], vec![]);
     inventory.groups.get_mut("sg").unwrap().tags.clear();
     let second = plan(&sweep(), &[&inventory], &Obstacles::new(), &first);
