@@ -19,12 +19,10 @@ mod table;
 mod tests;
 
 #[cfg(feature = "aws")]
-pub use documents::Keys;
-#[cfg(feature = "aws")]
-pub use file::LocalFile;
-#[cfg(feature = "aws")]
-pub use recorder::{Origin, Recorder};
-#[cfg(feature = "aws")]
-pub use store::{Journal, NoStore, Search, Store, Take, Unreadable};
-#[cfg(feature = "aws")]
-pub use table::{Table, time_key};
+pub use self::{
+    documents::Keys,
+    file::LocalFile,
+    recorder::{Origin, Recorder},
+    store::{Journal, NoStore, Search, Store, Take, Unreadable},
+    table::{Table, time_key},
+};

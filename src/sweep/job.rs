@@ -30,6 +30,10 @@ pub struct OpenRequest {
     pub objections: Vec<Finding>,
 }
 
+fn is_the_triggers(request: &SweepRequest) -> bool {
+    request.origin.as_ref().is_some_and(|origin| origin.is_the_triggers)
+}
+
 impl Job {
     fn serves(&self, request: &SweepRequest) -> bool {
         // Every field is named, so that a new one cannot be overlooked here. Keep lists are merged instead, and keep
@@ -37,7 +41,7 @@ impl Job {
         let SweepSpec { cluster, vpc, scope, options, strict_keep, keep: _, keep_tags: _ } = &request.spec;
         let own = &self.sweep;
         (cluster, vpc, scope, request.dry_run) == (&own.cluster, &own.vpc, &own.scope, self.dry_run)
-            && (options, strict_keep, request.is_the_triggers())
+            && (options, strict_keep, is_the_triggers(request))
                 == (&own.options, &own.strict_keep, self.is_the_triggers)
             && (options.also_delete.is_empty() || request.state.on_eks == own.state.on_eks)
     }
@@ -72,7 +76,7 @@ fn jobs_of_one_cluster(requests: Vec<(usize, SweepRequest)>) -> Vec<Job> {
                 job.sweep.state.add(request.state);
             }
             None => jobs.push(Job {
-                is_the_triggers: request.is_the_triggers(),
+                is_the_triggers: is_the_triggers(&request),
                 sweep: Sweep::new(SweepSpec { keep: keep.clone(), ..request.spec }, request.state),
                 dry_run: request.dry_run,
                 earlier: request.earlier,

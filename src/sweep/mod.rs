@@ -41,12 +41,6 @@ pub struct SweepRequest {
     pub origin: Option<Origin>,
 }
 
-impl SweepRequest {
-    fn is_the_triggers(&self) -> bool {
-        self.origin.as_ref().is_some_and(|origin| origin.is_the_triggers)
-    }
-}
-
 /// Something that happens during a sweep, and that someone may want to know of at once.
 pub enum Event<'a> {
     /// Told before the call is made.
