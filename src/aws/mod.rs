@@ -23,6 +23,7 @@ mod pace;
 mod sqs;
 mod sts;
 pub mod vpc;
+pub mod vpc_parts;
 
 pub use call::{Aws, Usage, all_pages};
 pub(crate) use clients::client;

@@ -12,7 +12,7 @@ use crate::model::{ResourceId, Tags, VpcId};
 const ENDPOINTS: Call = ec2_read!("ec2:DescribeVpcEndpoints");
 const NAT_GATEWAYS: Call = ec2_read!("ec2:DescribeNatGateways");
 pub const SUBNETS: Call = ec2_read!("ec2:DescribeSubnets");
-const INTERNET_GATEWAYS: Call = ec2_read!("ec2:DescribeInternetGateways");
+pub const INTERNET_GATEWAYS: Call = ec2_read!("ec2:DescribeInternetGateways");
 
 /// A VPC endpoint or a NAT gateway.
 #[derive(Clone, Debug)]

@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use clap::error::ContextKind;
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use itertools::Either;
 
-use super::explain::Subject;
+use super::holders::Subject;
 use super::journal::args as journal;
 use super::orphans::args::Orphans;
 use crate::model::names::{self, ClusterRef, QueueUrl};
@@ -73,11 +74,14 @@ pub struct Global {
 #[derive(Subcommand)]
 pub enum Command {
     /// Show what would be removed and what would stay; changes nothing
-    #[command(after_help = examples(&["plan shop-staging", "plan shop-staging --keep-tag ManagedBy=terraform"]))]
+    #[command(after_help = examples(&["plan vpc-0a1b2c3d4e5f60003", "plan shop-staging --keep-tag ManagedBy=terraform"]))]
     Plan(Plan),
     /// Show the plan, ask, and carry it out
-    #[command(after_help = examples(&["clean shop-staging", "clean shop-staging search-dev --yes --timeout 15m"]))]
+    #[command(after_help = examples(&["clean vpc-0a1b2c3d4e5f60002", "clean shop-staging search-dev --yes --timeout 15m"]))]
     Clean(Clean),
+    /// Run the command that deletes a cluster, and sweep while that command is still retrying the VPC
+    #[command(after_help = examples(&["teardown shop-prod -- terraform destroy"]))]
+    Teardown(Teardown),
     /// Queue a request for the deployed function
     #[command(after_help = examples(&["send shop-staging --wait", "send shop-staging --account 444455556666 --dry-run"]))]
     Send(Send),
@@ -102,13 +106,7 @@ pub enum Command {
     Orphans(Orphans),
     /// Show what keeps a resource from being deleted, and what to do; changes nothing
     #[command(after_help = examples(&["explain vpc-0a1b2c3d4e5f60003"]))]
-    Explain {
-        /// The id of a VPC, subnet, security group, network interface or internet gateway
-        #[arg(value_parser = Subject::parse)]
-        id: Subject,
-        #[command(flatten)]
-        stack: StackFlag,
-    },
+    Explain(Explain),
     /// List, retry or drop the deployed function's dead letters
     #[command(subcommand, after_help = examples(&["dlq list", "dlq retry payments-old"]))]
     Dlq(Dlq),
@@ -184,19 +182,51 @@ fn dns_zones(text: &str) -> Result<Entries, String> {
 }
 
 #[derive(Args)]
-pub struct Plan {
-    /// The name in the cluster's tags, or its EKS ARN
-    #[arg(required_unless_present = "from", value_name = "CLUSTER", value_parser = ClusterRef::parse)]
-    pub clusters: Vec<ClusterRef>,
-    /// Take the clusters from this JSON or CSV of the command orphans; - reads standard input
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["clusters", "vpc", "account"])]
-    pub from: Option<PathBuf>,
-    /// The clusters' account; unless it is that of your credentials, this needs --role-name
+pub struct AccountFlags {
+    /// The account to work in; unless it is that of your credentials, this needs --role-name
     #[arg(long, value_parser = names::account)]
     pub account: Option<AccountId>,
     /// The role to assume in each account but that of your credentials
     #[arg(long, value_name = "NAME", value_parser = names::role)]
     pub role_name: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// The id of a VPC, subnet, security group, network interface or internet gateway
+    #[arg(value_parser = Subject::parse)]
+    pub id: Subject,
+    #[command(flatten)]
+    pub account: AccountFlags,
+    #[command(flatten)]
+    pub stack: StackFlag,
+}
+
+#[derive(Args)]
+#[command(mut_arg("clusters", |arg| arg.value_name("CLUSTER").num_args(1).help("The name in the cluster's tags, or its EKS ARN")))]
+#[command(mut_arg("from", |arg| arg.hide(true)))]
+pub struct Teardown {
+    #[command(flatten)]
+    pub clean: Clean,
+    /// The command that deletes the cluster, with its arguments; no shell reads it
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    pub command: Vec<OsString>,
+}
+
+fn cluster_or_id(text: &str) -> Result<Either<ClusterRef, Subject>, String> {
+    Subject::parse(text).map(Either::Right).or_else(|_| ClusterRef::parse(text).map(Either::Left))
+}
+
+#[derive(Args)]
+pub struct Plan {
+    /// The name in the cluster's tags, its EKS ARN, or the id of a VPC, subnet, security group, interface or internet gateway that it holds
+    #[arg(required_unless_present = "from", value_name = "CLUSTER|ID", value_parser = cluster_or_id)]
+    pub clusters: Vec<Either<ClusterRef, Subject>>,
+    /// Take the clusters from this JSON or CSV of the command orphans; - reads standard input
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["clusters", "vpc", "account"])]
+    pub from: Option<PathBuf>,
+    #[command(flatten)]
+    pub account: AccountFlags,
     #[command(flatten)]
     pub selection: Selection,
     #[command(flatten)]

@@ -1,5 +1,8 @@
 //! What a command needs of the place where it runs: output, questions, progress and signals.
 
+use std::ffi::OsString;
+use std::io;
+
 use futures::future::LocalBoxFuture;
 use tokio_util::sync::CancellationToken;
 
@@ -20,6 +23,8 @@ pub trait Console {
     fn ask(&self, question: &str) -> LocalBoxFuture<'_, String>;
     /// Cancelled by Ctrl-C and its kin. Until this is first called, they end the process as usual.
     fn interruption(&self) -> CancellationToken;
+    /// Runs a program on the terminal, with no shell, and returns its exit code.
+    fn run(&self, command: &[OsString]) -> LocalBoxFuture<'_, io::Result<u8>>;
 }
 
 pub fn require_a_way_to_confirm(console: &dyn Console, yes: bool) -> Result<(), Failure> {

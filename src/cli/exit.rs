@@ -19,6 +19,8 @@ pub enum Exit {
     Error,
     Misuse,
     Interrupted,
+    /// That of the command which `teardown` ran.
+    OfTheCommand(u8),
 }
 
 impl Exit {
@@ -32,6 +34,7 @@ impl Exit {
             Self::Refused => 5,
             Self::TimedOut => 6,
             Self::Interrupted => 130,
+            Self::OfTheCommand(code) => code,
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod args;
 mod backend;
+mod by_id;
 mod clean;
 mod console;
 mod csv;
@@ -10,6 +11,7 @@ mod dlq;
 mod doctor;
 mod exit;
 mod explain;
+mod holders;
 mod journal;
 mod keep;
 mod layout;
@@ -17,6 +19,7 @@ mod local_journal;
 mod optional;
 mod orphans;
 mod plan;
+mod platform;
 mod render;
 mod send;
 mod session;
@@ -25,6 +28,7 @@ mod since;
 mod stack_guards;
 mod sweeping;
 mod targets;
+mod teardown;
 mod terminal;
 mod wrong_place;
 
@@ -126,14 +130,15 @@ async fn dispatch(
         Command::Clean(args) => {
             console::require_a_way_to_confirm(console, args.yes)?;
             let (session, targets) = targets::open(&opener, &args.plan).await?;
-            clean::run(&session, targets, &args).await
+            clean::run(&session, &targets, &args).await
         }
+        Command::Teardown(args) => teardown::run(&opener, &args).await,
         Command::Send(args) => {
             let requests = send::requests(&args, console)?;
             send::run(&opener.for_queues(&args.queues).await?, &args, requests).await
         }
         Command::Orphans(args) => orphans::run(&opener, &args).await,
-        Command::Explain { id, stack } => explain::run(opener.for_reading().await?, &id, &stack).await,
+        Command::Explain(args) => explain::run(&opener, &args).await,
         Command::Dlq(command) => dlq::run(&opener.for_queues(command.queues()).await?, &command).await,
         Command::Doctor(args) => doctor::run(opener.for_reading().await?, &args).await,
         Command::Status(args) => journal::status::run(&opener, &args).await,

@@ -10,7 +10,7 @@ use super::session::{READING_TIME, Session};
 use super::sweeping::{self, CONCURRENT_LOCATIONS};
 use super::targets::{Target, Targets};
 use super::wrong_place;
-use crate::model::report::Report;
+use crate::model::report::{Outcome, Report, Status};
 use crate::plan::{Conclusion, Ending, Item, Plan};
 use crate::sweep::SweepRequest;
 use crate::text::few;
@@ -20,14 +20,25 @@ pub async fn run(session: &Session<'_>, targets: &Targets, selection: &Selection
     let (all, deadline) = (targets.all.iter().collect_vec(), session.deadline(READING_TIME));
     let Forecast { plans, wrong_place } = forecast(session, &all, targets.heading, &deadline).await?;
     let (conclusions, mut reports): (Vec<_>, Vec<_>) = plans.into_iter().unzip();
-    let mistyped = check_keep_entries(selection, &conclusions.iter().collect_vec());
+    let mistyped = check_keep_entries(selection.typed_keep_entries(), &conclusions.iter().collect_vec());
     for report in &mut reports {
         report.warnings.extend(mistyped.as_ref().ok().cloned().flatten());
     }
-    session.show(&reports, || render::reports(&reports, targets.heading, |_| true));
+    if !reports.is_empty() || session.json || !targets.is_by_id {
+        session.show(&reports, || render::reports(&reports, targets.heading, |_| true));
+    }
+    targets.guardduty_steps.iter().for_each(|step| session.console.note(&step.text()));
     mistyped?;
     wrong_place.map_or(Ok(()), Err)?;
-    let exit = Exit::of_all(&reports, selection.require_match)?;
+    let mut exit = Exit::of_all(&reports, selection.require_match)?;
+    if !targets.guardduty_steps.is_empty() {
+        exit = exit.max(Exit::Pending);
+    }
+    let planned =
+        reports.iter().filter(|report| report.forecast != Some(Status::Refused)).flat_map(|report| &report.resources);
+    let going = planned.filter(|resource| matches!(resource.outcome, Outcome::Planned | Outcome::Waiting));
+    let exit =
+        exit.max(session.foresee_verdicts(targets, &going.map(|resource| resource.id.to_string()).collect()).await?);
     if exit == Exit::Pending && !session.json {
         session.console.note(next_step(&conclusions));
     }
@@ -102,9 +113,8 @@ pub fn dry_run(target: &Target) -> SweepRequest {
 /// Fails if a typed entry matches nothing of any cluster, since what it was meant to keep may be among what would go.
 ///
 /// Where nothing would go, it only returns a warning.
-pub fn check_keep_entries(selection: &Selection, conclusions: &[&Conclusion]) -> Result<Option<String>, Failure> {
+pub fn check_keep_entries(mut entries: Vec<String>, conclusions: &[&Conclusion]) -> Result<Option<String>, Failure> {
     let found = conclusions.iter().map(|conclusion| conclusion.plan.names()).collect_vec();
-    let mut entries = selection.typed_keep_entries();
     entries.retain(|entry| !found.iter().any(|names| names.contains(entry)));
     let Some(warning) = conclusions.iter().find_map(|conclusion| conclusion.warning_about(&entries)) else {
         return Ok(None);

@@ -154,8 +154,9 @@ pub fn verdict(report: &Report) -> String {
 }
 
 /// Whether a report's heading names its account and region.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Default)]
 pub enum Heading {
+    #[default]
     /// The command has announced the one place that it works in.
     Short,
     WithPlace,

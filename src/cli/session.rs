@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::args::{Global, Queues};
+use super::args::{AccountFlags, Global, Queues};
 use super::backend::Backend;
 use super::exit::Failure;
 use super::{Console, local_journal, render};
@@ -16,7 +16,7 @@ use crate::kinds::Caches;
 use crate::model::cluster::Place;
 use crate::model::names::{self, ClusterRef, QueueUrl};
 use crate::model::{AccountId, Location, Obstacle, RegionName};
-use crate::plan::{Policy, SweepSpec};
+use crate::plan::Policy;
 use crate::settings::{self, DEFAULT_JOURNAL_DAYS};
 use crate::share::Batch;
 use crate::text::counted;
@@ -71,12 +71,25 @@ impl<'a> Opener<'a> {
         self.open_as(self.global.profile.as_deref(), self.asked_region(), region).await
     }
 
-    /// For sweeping in `account`, or else in the caller's own. An ARN among `clusters` has to agree with that.
-    pub async fn for_clusters(
+    /// For work in the account that the flags give, or else in the caller's own.
+    pub async fn for_one_account(
         &self,
         clusters: &[ClusterRef],
-        account: Option<&AccountId>,
-    ) -> Result<Session<'a>, Failure> {
+        AccountFlags { account, role_name }: &AccountFlags,
+    ) -> Result<(Session<'a>, Location), Failure> {
+        if role_name.is_some() && account.is_none() {
+            return Err(Failure::misuse("--role-name needs --account or --from, to say where the role is"));
+        }
+        let mut session = self.for_clusters(clusters, account.as_ref()).await?;
+        session.use_role(role_name.as_deref(), account)?;
+        let location =
+            Location { account: account.clone().unwrap_or(session.account.clone()), region: session.region.clone() };
+        session.announce(&location.account, &location.region);
+        Ok((session, location))
+    }
+
+    /// An ARN among `clusters` has to agree with `account`, and with the region in use.
+    async fn for_clusters(&self, clusters: &[ClusterRef], account: Option<&AccountId>) -> Result<Session<'a>, Failure> {
         let mut region = self.asked_region().cloned();
         // A bare name means the usual region, so beside one an ARN may not choose another.
         if clusters.iter().all(|cluster| cluster.region.is_some()) {
@@ -208,9 +221,14 @@ impl Session<'_> {
         format!("--region {}{}{sandbox}", render::shell_word(region), profile.unwrap_or_default())
     }
 
-    /// The command that shows the plan for `spec`, in the caller's own account.
-    pub fn plan_command(&self, spec: &SweepSpec, region: &str) -> String {
-        render::sweep_command("plan", spec, &self.own_options(region))
+    /// The same for any account.
+    pub fn options_for(&self, Location { account, region }: &Location) -> String {
+        match self.role_name.as_ref().filter(|_| *account != self.account) {
+            Some(role) => {
+                format!("--account {account} --role-name {} {}", render::shell_word(role), self.own_options(region))
+            }
+            None => self.own_options(region),
+        }
     }
 
     /// Does `work`, and meanwhile shows on a terminal that it is going on.
@@ -239,8 +257,9 @@ impl Session<'_> {
     }
 
     /// For reads that go beyond one cluster.
-    pub fn batch(&self, region: &RegionName, deadline: &Deadline) -> Batch {
-        Batch::new(&self.cloud.own_account(region, deadline), self.aws_clock)
+    pub async fn batch_in(&self, location: &Location, deadline: &Deadline) -> Result<Batch, Failure> {
+        let aws = self.reach(location, deadline).await.map_err(|obstacle| Failure::new(obstacle.why))?;
+        Ok(Batch::new(&aws, self.aws_clock))
     }
 
     /// For tidying up, which must happen after Ctrl-C too.

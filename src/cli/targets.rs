@@ -7,15 +7,20 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::args::Plan;
+use super::by_id::{self, GuardDutyStep};
 use super::exit::Failure;
+use super::holders::Subject;
 use super::keep;
 use super::render::Heading;
 use super::session::{Opener, Session};
 use crate::formats::orphan_list::{self, OrphanList, Row};
 use crate::model::optional::KindOptions;
-use crate::model::{ClusterName, Location};
+use crate::model::Location;
 use crate::plan::{SweepSpec, SweepState};
 use crate::text::{counted, printable};
+
+/// Stands for the cluster in a sweep that is only for GuardDuty's parts, which are the VPC's.
+pub const ANY_CLUSTER: &str = "deleted-cluster";
 
 /// One cluster, and where it was.
 #[derive(Clone)]
@@ -29,6 +34,11 @@ pub struct Target {
 }
 
 impl Target {
+    /// For a cluster that is taken to have gone by now.
+    pub fn new(session: &Session, location: &Location, spec: SweepSpec) -> Self {
+        let (state, requested_at) = (SweepState::at(session.aws_clock.now()), session.cloud.clock.now());
+        Self { location: location.clone(), spec, state, requested_at, is_from_a_report: false }
+    }
     /// How a line about it begins.
     pub fn label(&self, heading: Heading) -> String {
         match heading {
@@ -39,25 +49,24 @@ impl Target {
 }
 
 /// The clusters that one command works on.
+#[derive(Clone, Default)]
 pub struct Targets {
     pub all: Vec<Target>,
     pub heading: Heading,
+    /// What is swept once all of those are clean.
+    pub guardduty_steps: Vec<GuardDutyStep>,
+    /// What the command ends with a verdict on.
+    pub subjects: Vec<(Location, Subject)>,
+    /// The subjects were named, and the clusters found from them. The verdict then sets the exit code.
+    pub is_by_id: bool,
+    /// A person has agreed to whatever the rules take, and their `--keep` has been checked.
+    pub is_agreed: bool,
 }
 
 /// Reads every file before it signs in, so that a bad one is told of at once.
 pub async fn open<'a>(opener: &Opener<'a>, args: &Plan) -> Result<(Session<'a>, Targets), Failure> {
-    let (mut session, mut targets) = open_without_the_stack(opener, args).await?;
-    let stacks_keep_tags = session.obey_the_stack(&args.stack).await?;
-    for target in &mut targets.all {
-        target.spec.keep_tags.extend(&stacks_keep_tags);
-    }
-    Ok((session, targets))
-}
-
-async fn open_without_the_stack<'a>(opener: &Opener<'a>, args: &Plan) -> Result<(Session<'a>, Targets), Failure> {
     let Some(path) = &args.from else {
-        let any_cluster = shared_settings(opener, args)?;
-        return named(opener, args, &any_cluster).await;
+        return named(opener, args, shared_settings(opener, args)?).await;
     };
     if !opener.global.region.is_empty() {
         let conflict = Failure::misuse("--region does not go with --from, where each row gives its own");
@@ -67,8 +76,7 @@ async fn open_without_the_stack<'a>(opener: &Opener<'a>, args: &Plan) -> Result<
         return Err(Failure::misuse("--from and --keep-state cannot both read standard input"));
     }
     let rows = rows_in(opener, path)?;
-    let any_cluster = shared_settings(opener, args)?;
-    listed(opener, args, rows, &any_cluster).await
+    listed(opener, args, rows, shared_settings(opener, args)?).await
 }
 
 fn shared_settings(opener: &Opener, args: &Plan) -> Result<SweepSpec, Failure> {
@@ -85,28 +93,24 @@ fn shared_settings(opener: &Opener, args: &Plan) -> Result<SweepSpec, Failure> {
 async fn named<'a>(
     opener: &Opener<'a>,
     args: &Plan,
-    any_cluster: &SweepSpec,
+    mut any_cluster: SweepSpec,
 ) -> Result<(Session<'a>, Targets), Failure> {
-    if args.role_name.is_some() && args.account.is_none() {
-        return Err(Failure::misuse("--role-name needs --account or --from, to say where the role is"));
+    let (clusters, subjects): (Vec<_>, Vec<_>) = args.clusters.iter().partition_map(Clone::clone);
+    if !subjects.is_empty() && (!clusters.is_empty() || any_cluster.vpc.is_some()) {
+        let conflict = Failure::misuse("a resource's id goes with neither a cluster's name nor --vpc");
+        return Err(conflict.hint("give the id alone, or the name with --vpc"));
     }
-    let mut session = opener.for_clusters(&args.clusters, args.account.as_ref()).await?;
-    session.use_role(args.role_name.as_deref(), &args.account)?;
-    let account = args.account.clone().unwrap_or(session.account.clone());
-    let location = Location { account, region: session.region.clone() };
-    session.announce(&location.account, &location.region);
-
-    let requested_at = session.cloud.clock.now();
-    let names = args.clusters.iter().map(|cluster| &cluster.name).unique();
-    let target = |name: &ClusterName| Target {
-        location: location.clone(),
-        spec: SweepSpec { cluster: name.clone(), ..any_cluster.clone() },
-        state: SweepState::at(session.aws_clock.now()),
-        requested_at,
-        is_from_a_report: false,
-    };
-    let all = names.map(target).collect();
-    Ok((session, Targets { all, heading: Heading::Short }))
+    let (mut session, location) = opener.for_one_account(&clusters, &args.account).await?;
+    any_cluster.keep_tags.extend(&session.obey_the_stack(&args.stack).await?);
+    if !subjects.is_empty() {
+        let targets = by_id::targets(&session, &location, &subjects, &any_cluster).await?;
+        return Ok((session, targets));
+    }
+    let names = clusters.into_iter().map(|cluster| cluster.name).unique();
+    let all =
+        names.map(|cluster| Target::new(&session, &location, SweepSpec { cluster, ..any_cluster.clone() })).collect();
+    let subjects = any_cluster.vpc.iter().map(|vpc| (location.clone(), Subject::vpc(vpc))).collect();
+    Ok((session, Targets { all, subjects, ..Targets::default() }))
 }
 
 fn rows_in(opener: &Opener, path: &Path) -> Result<Vec<Row>, Failure> {
@@ -136,15 +140,16 @@ async fn listed<'a>(
     opener: &Opener<'a>,
     args: &Plan,
     rows: Vec<Row>,
-    any_cluster: &SweepSpec,
+    mut any_cluster: SweepSpec,
 ) -> Result<(Session<'a>, Targets), Failure> {
     let mut session = opener.for_a_fleet(rows.first().map(|row| &row.place.region)).await?;
-    session.use_role(args.role_name.as_deref(), rows.iter().map(|row| &row.place.account))?;
-    let all = rows.into_iter().map(|row| target_of(row, any_cluster, &session)).collect_vec();
+    session.use_role(args.account.role_name.as_deref(), rows.iter().map(|row| &row.place.account))?;
+    any_cluster.keep_tags.extend(&session.obey_the_stack(&args.stack).await?);
+    let all = rows.into_iter().map(|row| target_of(row, &any_cluster, &session)).collect_vec();
     if !all.is_empty() {
         session.console.note(&format!("Working in {}", Location::in_words(all.iter().map(|target| &target.location))));
     }
-    Ok((session, Targets { all, heading: Heading::WithPlace }))
+    Ok((session, Targets { all, heading: Heading::WithPlace, ..Targets::default() }))
 }
 
 fn target_of(row: Row, any_cluster: &SweepSpec, session: &Session) -> Target {

@@ -1,5 +1,6 @@
 //! The real console: the process's standard streams, its keyboard and its signals.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,7 +15,7 @@ use futures::future::{LocalBoxFuture, select_all};
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio_util::sync::CancellationToken;
 
-use super::Console;
+use super::{Console, platform};
 use crate::text::printable;
 
 /// After a signal, a reader that takes nothing for this long is given up on.
@@ -118,6 +119,13 @@ impl Console for Terminal {
         // If no signal can be listened for, each goes on ending the process as usual.
         self.0.interruption.get_or_init(|| cancelled_by_signals().unwrap_or_default()).clone()
     }
+
+    fn run(&self, words: &[OsString]) -> LocalBoxFuture<'_, io::Result<u8>> {
+        self.progress(None);
+        let mut command = tokio::process::Command::new(&words[0]);
+        command.args(&words[1..]);
+        platform::run(command).boxed_local()
+    }
 }
 
 /// Takes the diagnostics, which arrive a whole line at a time.
@@ -147,7 +155,7 @@ fn cancelled_by_signals() -> io::Result<CancellationToken> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let mut signals = {
         let _registering_with = runtime.enter();
-        listen_for_signals()?
+        platform::listen_for_signals()?
     };
     let token = CancellationToken::new();
     let cancelled = token.clone();
@@ -156,17 +164,4 @@ fn cancelled_by_signals() -> io::Result<CancellationToken> {
         cancelled.cancel();
     })?;
     Ok(token)
-}
-
-#[cfg(unix)]
-fn listen_for_signals() -> io::Result<Vec<tokio::signal::unix::Signal>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    // Listening for a hang-up would undo `nohup`, which leaves no terminal on standard error.
-    let hang_up = io::stderr().is_terminal().then(SignalKind::hangup);
-    [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hang_up).map(signal).collect()
-}
-
-#[cfg(windows)]
-fn listen_for_signals() -> io::Result<Vec<tokio::signal::windows::CtrlC>> {
-    Ok(vec![tokio::signal::windows::ctrl_c()?])
 }

@@ -210,6 +210,8 @@ pub struct Screen {
     pub err: RefCell<String>,
     pub progress: RefCell<Vec<Option<String>>>,
     pub interrupt: CancellationToken,
+    /// What stands for each run of the command that `teardown` wraps, in order. It ends with the exit code.
+    pub commands: RefCell<Vec<LocalBoxFuture<'static, u8>>>,
     answers: Option<RefCell<Vec<&'static str>>>,
 }
 
@@ -268,6 +270,17 @@ impl Console for Screen {
 
     fn interruption(&self) -> CancellationToken {
         self.interrupt.clone()
+    }
+
+    fn run(&self, _: &[std::ffi::OsString]) -> LocalBoxFuture<'_, std::io::Result<u8>> {
+        let command = self.commands.borrow_mut().remove(0);
+        async {
+            self.note("[the command starts]");
+            let code = command.await;
+            self.note("[the command ends]");
+            Ok(code)
+        }
+        .boxed_local()
     }
 }
 

@@ -13,9 +13,9 @@ use super::args::Clean;
 use super::console::confirm;
 use super::exit::{Exit, Failure};
 use super::plan::Forecast;
-use super::render::{self, Heading};
+use super::render;
 use super::session::Session;
-use super::targets::{Target, Targets};
+use super::targets::{ANY_CLUSTER, Target, Targets};
 use super::{plan, sweeping};
 use crate::model::report::{Outcome, Report, Resource, Status};
 use crate::model::{Location, Severity};
@@ -45,6 +45,7 @@ struct Cluster {
     was_objected_to: bool,
     /// The reason to wait that was last announced.
     last_wait: RefCell<String>,
+    is_only_for_guardduty: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,58 +54,34 @@ enum Next {
     Sweep,
     /// Pause, and then plan afresh, since what a hold kept out of the plan has not been confirmed.
     AwaitHold,
+    /// It is for GuardDuty's parts, which go only once all the others are clean.
+    AwaitTheOthers,
     Stop,
 }
 
 struct Cleaner<'a> {
     session: &'a Session<'a>,
     args: &'a Clean,
+    targets: &'a Targets,
     clusters: Vec<Cluster>,
-    heading: Heading,
     started_at: Timestamp,
     deadline: Deadline,
     /// Set if the first plans showed that a name or VPC was a mistake. The other clusters are still swept.
     wrong_place: Option<Failure>,
 }
 
-pub async fn run(session: &Session<'_>, targets: Targets, args: &Clean) -> Result<Exit, Failure> {
-    let new = |target| Cluster {
-        target,
-        sweep_id: journaling::new_sweep_id(),
-        approval: Approval::default(),
-        conclusion: None,
-        next: Next::Ask,
-        held_since: None,
-        warnings: Vec::new(),
-        was_objected_to: false,
-        last_wait: RefCell::default(),
-    };
-    let mut cleaner = Cleaner {
-        session,
-        args,
-        clusters: targets.all.into_iter().map(new).collect(),
-        heading: targets.heading,
-        started_at: session.cloud.clock.now(),
-        deadline: session.deadline(args.timeout.unwrap_or(DEFAULT_TIMEOUT)),
-        wrong_place: None,
-    };
-    let ended = cleaner.work().await;
-    let reports = cleaner.reports();
-    cleaner.record_ends(&reports).await;
-    // Whatever went wrong, what was done is told first.
-    if !reports.is_empty() || cleaner.clusters.is_empty() {
-        // Each removal was announced as it happened, so the end shows what stays.
-        let is_shown = |resource: &Resource| {
-            session.is_interrupted() || !matches!(resource.outcome, Outcome::Removed | Outcome::Gone)
-        };
-        session.show(&reports, || render::reports(&reports, cleaner.heading, is_shown));
-    }
-    ended?;
-    if session.is_interrupted() {
-        return Ok(Exit::Interrupted);
-    }
-    cleaner.wrong_place.map_or(Ok(()), Err)?;
-    Exit::of_all(&reports, args.plan.selection.require_match)
+pub async fn run(session: &Session<'_>, targets: &Targets, args: &Clean) -> Result<Exit, Failure> {
+    let mut cleaner = Cleaner::new(session, targets, args);
+    let swept = cleaner.sweep_and_report().await?;
+    Ok(swept.max(session.give_verdicts(targets, &cleaner.deadline).await?))
+}
+
+/// Like `run`, with no verdict. Also says whether it removed anything.
+pub async fn sweep_only(session: &Session<'_>, targets: &Targets, args: &Clean) -> (Result<Exit, Failure>, bool) {
+    let mut cleaner = Cleaner::new(session, targets, args);
+    let swept = cleaner.sweep_and_report().await;
+    let mut items = cleaner.clusters.iter().flat_map(|cluster| &cluster.conclusion).flat_map(|each| each.plan.items());
+    (swept, items.any(|item| item.state.was_removed()))
 }
 
 /// Whether another sweep may get further.
@@ -114,7 +91,59 @@ fn may_pass(conclusion: &Conclusion) -> bool {
     conclusion.retry() != Retry::Never && !needs_a_person
 }
 
-impl Cleaner<'_> {
+impl<'a> Cleaner<'a> {
+    fn new(session: &'a Session<'a>, targets: &'a Targets, args: &'a Clean) -> Self {
+        let clusters = targets.all.iter().map(|target| Cluster::new(target, Next::Ask));
+        let last = targets.guardduty_steps.iter().map(|step| Cluster {
+            approval: Approval { may_go: step.parts.clone(), ..Approval::default() },
+            is_only_for_guardduty: true,
+            ..Cluster::new(&step.target, Next::AwaitTheOthers)
+        });
+        Self {
+            session,
+            args,
+            targets,
+            clusters: clusters.chain(last).collect(),
+            started_at: session.cloud.clock.now(),
+            deadline: session.deadline(args.timeout.unwrap_or(DEFAULT_TIMEOUT)),
+            wrong_place: None,
+        }
+    }
+
+    async fn sweep_and_report(&mut self) -> Result<Exit, Failure> {
+        let (session, ended) = (self.session, self.work().await);
+        let reports = self.reports();
+        self.record_ends(&reports).await;
+        // Whatever went wrong, what was done is told first.
+        if !reports.is_empty() || self.clusters.is_empty() && (session.json || !self.targets.is_by_id) {
+            // Each removal was announced as it happened, so the end shows what stays.
+            let is_shown = |resource: &Resource| {
+                session.is_interrupted() || !matches!(resource.outcome, Outcome::Removed | Outcome::Gone)
+            };
+            session.show(&reports, || render::reports(&reports, self.targets.heading, is_shown));
+        }
+        ended?;
+        if session.is_interrupted() {
+            return Ok(Exit::Interrupted);
+        }
+        self.wrong_place.take().map_or(Ok(()), Err)?;
+        Exit::of_all(&reports, self.args.plan.selection.require_match)
+    }
+
+    /// Once all the others have stopped, starts GuardDuty's steps. One is left out if a sweep of its VPC is not clean.
+    fn start_the_last_steps(&mut self) {
+        if self.clusters.iter().any(|cluster| !matches!(cluster.next, Next::Stop | Next::AwaitTheOthers)) {
+            return;
+        }
+        let is_unclean =
+            |cluster: &&Cluster| cluster.conclusion.as_ref().is_some_and(|end| end.finding.ending != Ending::Clean);
+        let unclean_vpcs =
+            self.clusters.iter().filter(is_unclean).map(|cluster| cluster.target.spec.vpc.clone()).collect_vec();
+        for step in self.clusters.iter_mut().filter(|cluster| cluster.next == Next::AwaitTheOthers) {
+            step.next = if unclean_vpcs.contains(&step.target.spec.vpc) { Next::Stop } else { Next::Sweep };
+        }
+    }
+
     async fn work(&mut self) -> Result<(), Failure> {
         loop {
             // The deadline moves with the time that a person takes to answer, so this measures only our own.
@@ -122,6 +151,12 @@ impl Cleaner<'_> {
             let confirmed = self.ask().await?;
             self.sweep().await;
             self.give_up_on_holds(left_before.saturating_sub(self.deadline.left()));
+            if self.due_for(Next::AwaitTheOthers).next().is_some() {
+                self.start_the_last_steps();
+                if self.due_for(Next::AwaitTheOthers).next().is_none() {
+                    self.sweep().await;
+                }
+            }
             if self.clusters.iter().all(|cluster| cluster.next == Next::Stop) {
                 return Ok(());
             }
@@ -169,23 +204,26 @@ impl Cleaner<'_> {
     async fn ask(&mut self) -> Result<usize, Failure> {
         let targets = self.due_for(Next::Ask).map(|cluster| &cluster.target).collect_vec();
         let is_the_first = self.clusters.iter().all(|cluster| cluster.conclusion.is_none());
-        let Forecast { plans, wrong_place } = match plan::forecast(self.session, &targets, self.heading, &self.deadline)
-            .await
-        {
-            Ok(forecast) => forecast,
-            Err(failure) if is_the_first => return Err(failure),
-            // Once work has begun, a plan that cannot be read only adds nothing to what was confirmed.
-            Err(_) => {
-                self.clusters.iter_mut().filter(|c| c.next == Next::Ask).for_each(|cluster| cluster.next = Next::Sweep);
-                return Ok(0);
-            }
-        };
+        let Forecast { plans, wrong_place } =
+            match plan::forecast(self.session, &targets, self.targets.heading, &self.deadline).await {
+                Ok(forecast) => forecast,
+                Err(failure) if is_the_first => return Err(failure),
+                // Once work has begun, a plan that cannot be read only adds nothing to what was confirmed.
+                Err(_) => {
+                    self.clusters
+                        .iter_mut()
+                        .filter(|c| c.next == Next::Ask)
+                        .for_each(|cluster| cluster.next = Next::Sweep);
+                    return Ok(0);
+                }
+            };
         let mut keep_warning = None;
-        if is_the_first {
+        if is_the_first && !self.targets.is_agreed {
             let conclusions = plans.iter().map(|(conclusion, _)| conclusion).collect_vec();
-            keep_warning = plan::check_keep_entries(&self.args.plan.selection, &conclusions)?;
+            keep_warning = plan::check_keep_entries(self.args.plan.selection.typed_keep_entries(), &conclusions)?;
             self.wrong_place = wrong_place;
         }
+        let asks = !self.args.yes && !self.targets.is_agreed;
         let (mut changes, mut changed) = (0, Vec::new());
         for (cluster, (forecast, report)) in self.clusters.iter_mut().filter(|c| c.next == Next::Ask).zip(plans) {
             if cluster.conclusion.is_none() {
@@ -193,10 +231,10 @@ impl Cleaner<'_> {
             }
             let new = cluster.take_up(forecast);
             if new > 0 {
-                let text = render::report(&report, self.heading, |_| true) + "\n";
+                let text = render::report(&report, self.targets.heading, |_| true) + "\n";
                 // Whoever is asked must see the plan, wherever the output goes.
                 let console = self.session.console;
-                if self.session.json || !self.args.yes && console.output_is_redirected() {
+                if self.session.json || asks && console.output_is_redirected() {
                     console.note(&text)
                 } else {
                     console.print(&text)
@@ -205,15 +243,20 @@ impl Cleaner<'_> {
                 changed.push(cluster.target.clone());
             }
         }
+        for step in self.targets.guardduty_steps.iter().filter(|_| is_the_first) {
+            self.session.console.note(&step.text());
+            changes += step.parts.len();
+            changed.push(step.target.clone());
+        }
         let word = match &changed[..] {
             [] => return Ok(0),
-            [only] => &*only.spec.cluster,
+            [only] if *only.spec.cluster != *ANY_CLUSTER => &*only.spec.cluster,
             _ => "yes",
         };
         let places = Location::in_words(changed.iter().map(|target| &target.location));
         let action = format!("make {} in {places}", counted(changes, "change"));
         let asked = Instant::now();
-        if !self.args.yes && !confirm(self.session.console, &action, word).await {
+        if asks && !confirm(self.session.console, &action, word).await {
             return Err(Failure::new("not confirmed, so that was not done").exiting(Exit::Pending));
         }
         self.deadline.at += asked.elapsed();
@@ -251,7 +294,7 @@ impl Cleaner<'_> {
             Event::Waiting(why) => format!("waiting: {why}"),
             Event::Removing(_) => return,
         };
-        self.session.console.note(&format!("{}: {}", cluster.target.label(self.heading), printable(&text)));
+        self.session.console.note(&format!("{}: {}", cluster.target.label(self.targets.heading), printable(&text)));
     }
 
     fn reports(&self) -> Vec<Report> {
@@ -263,6 +306,11 @@ impl Cleaner<'_> {
                 report.reason = "interrupted; the same command will carry on from here".into();
             } else if conclusion.finding.ending == Ending::NodesRemain {
                 report.status = Status::Refused;
+            }
+            if cluster.is_only_for_guardduty {
+                // The cluster's own report has all the rest.
+                report.resources.retain(|resource| cluster.approval.may_go.iter().any(|key| key.id == resource.id));
+                report.leftovers.clear();
             }
             if cluster.was_objected_to {
                 for resource in report.resources.iter_mut().filter(|each| each.outcome == Outcome::Unconfirmed) {
@@ -276,6 +324,20 @@ impl Cleaner<'_> {
 }
 
 impl Cluster {
+    fn new(target: &Target, next: Next) -> Self {
+        Self {
+            target: target.clone(),
+            sweep_id: journaling::new_sweep_id(),
+            approval: Approval::default(),
+            conclusion: None,
+            next,
+            held_since: None,
+            warnings: Vec::new(),
+            was_objected_to: false,
+            last_wait: RefCell::default(),
+            is_only_for_guardduty: false,
+        }
+    }
     /// Makes a forecast the thing to be confirmed, and returns how many of its changes are new.
     fn take_up(&mut self, forecast: Conclusion) -> usize {
         self.next = Next::Sweep;

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::forecast::{Cluster, Forecast, also_deleting};
-use super::holders::{Node, Owner};
-use super::{Subject, SubjectKind};
-use crate::cli::render::shell_word;
+use crate::cli::holders::tree::{Node, Owner};
+use crate::cli::holders::{Subject, SubjectKind};
+use crate::cli::render::{shell_word, sweep_command};
 use crate::cli::session::Session;
 use crate::kinds::guardduty::assess::is_guarddutys;
 use crate::model::cluster::Instance;
 use crate::model::names::ClusterRef;
-use crate::model::{ClusterName, Kind};
+use crate::model::{ClusterName, Kind, Location};
 use crate::plan::liveness::{Life, how_to_end, why_it_may_be_asleep};
 use crate::plan::{Item, ItemState, Sweep, SweepSpec};
 use crate::text::counted;
@@ -102,6 +102,7 @@ fn about_shared(cluster: &Cluster, nodes: &[&Node]) -> Advice {
 
 pub struct Adviser<'a> {
     pub session: &'a Session<'a>,
+    pub location: &'a Location,
     pub subject: &'a Subject,
     pub vpc: Option<&'a str>,
     pub clusters: BTreeMap<ClusterName, Cluster>,
@@ -129,7 +130,7 @@ impl Adviser<'_> {
             SubjectKind::Subnet | SubjectKind::InternetGateway => self.vpc?,
             SubjectKind::Vpc | SubjectKind::SecurityGroup | SubjectKind::NetworkInterface => return None,
         };
-        let options = self.session.own_options(&self.session.region);
+        let options = self.session.options_for(self.location);
         Some(format!("cluster-sweeper explain {} {options}", shell_word(to_explain)))
     }
 
@@ -210,7 +211,7 @@ impl Adviser<'_> {
     }
 
     fn plan_command(&self, spec: &SweepSpec) -> String {
-        self.session.plan_command(spec, &self.session.region)
+        sweep_command("plan", spec, &self.session.options_for(self.location))
     }
 
     fn about_sweeping(&self, cluster: &Cluster, its_holders: &[&Node]) -> Advice {

@@ -4,21 +4,18 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::holders::Node;
 use crate::audit;
 use crate::cli::exit::Failure;
+use crate::cli::holders::tree::Node;
 use crate::cli::plan::dry_run;
 use crate::cli::session::Session;
-use crate::cli::targets::Target;
+use crate::cli::targets::{ANY_CLUSTER, Target};
 use crate::model::kind::Extent;
 use crate::model::optional::{AlsoDelete, KindOptions};
 use crate::model::{ClusterName, Kind, Location, Scope};
 use crate::plan::liveness::{Life, Liveness};
 use crate::plan::{Item, Plan, Sweep, SweepSpec, SweepState};
 use crate::share::Batch;
-
-/// Stands for the cluster in a sweep that is only for GuardDuty's parts.
-const ANY_CLUSTER: &str = "deleted-cluster";
 
 /// One that a tag in the tree names.
 pub struct Cluster {
@@ -52,66 +49,68 @@ pub fn also_deleting(kind: Kind, spec: &SweepSpec) -> SweepSpec {
     SweepSpec { options, ..spec.clone() }
 }
 
-/// `any_cluster` has the VPC and the keep tags.
-pub async fn for_clusters(
-    session: &Session<'_>,
-    batch: &Batch,
-    tree: &Node,
-    any_cluster: &SweepSpec,
-) -> Result<BTreeMap<ClusterName, Cluster>, Failure> {
-    let spec_of = |cluster: &ClusterName| SweepSpec { cluster: cluster.clone(), ..any_cluster.clone() };
-    let names = tree.obstacles().into_iter().filter_map(|node| node.owner.cluster()).unique();
-    let mut sweeps = names.map(|name| Sweep::new(spec_of(name), SweepState::at(batch.clock.now()))).collect_vec();
-    let liveness = session.with_progress("Looking for the clusters", audit::liveness_of(batch, &mut sweeps)).await;
-
-    let in_both_scopes =
-        |sweep: &Sweep| [Scope::Controllers, Scope::Owned].map(|scope| SweepSpec { scope, ..spec_of(&sweep.cluster) });
-    let planned = plan_each(session, batch, sweeps.iter().flat_map(in_both_scopes).collect()).await?;
-    let mut clusters = BTreeMap::new();
-    for (sweep, liveness, (by_default, in_scope_owned)) in
-        itertools::izip!(sweeps, liveness, planned.into_iter().tuples())
-    {
-        let cluster = Cluster { sweep, liveness: liveness.value, by_default, in_scope_owned };
-        clusters.insert(cluster.sweep.cluster.clone(), cluster);
-    }
-    Ok(clusters)
+pub struct Forecaster<'a> {
+    pub session: &'a Session<'a>,
+    pub batch: &'a Batch,
+    pub location: &'a Location,
 }
 
-/// GuardDuty's parts belong to the VPC, so the name of any cluster that has gone will do for their sweep.
-pub async fn for_guardduty(
-    session: &Session<'_>,
-    batch: &Batch,
-    clusters: &BTreeMap<ClusterName, Cluster>,
-    any_cluster: SweepSpec,
-) -> Result<Option<Forecast>, Failure> {
-    let gone = clusters.iter().find(|(name, cluster)| {
-        matches!(cluster.life(), Life::Gone) && session.policy.objection_to_name(name).is_none()
-    });
-    let spec = SweepSpec { cluster: gone.map_or(ANY_CLUSTER.into(), |(name, _)| name.clone()), ..any_cluster };
-    Ok(plan_each(session, batch, vec![also_deleting(Kind::VpcEndpoint, &spec)]).await?.pop())
-}
+impl Forecaster<'_> {
+    /// `any_cluster` has the VPC and the keep tags.
+    pub async fn for_clusters(
+        &self,
+        tree: &Node,
+        any_cluster: &SweepSpec,
+    ) -> Result<BTreeMap<ClusterName, Cluster>, Failure> {
+        let Self { session, batch, .. } = self;
+        let spec_of = |cluster: &ClusterName| SweepSpec { cluster: cluster.clone(), ..any_cluster.clone() };
+        let names = tree.obstacles().into_iter().filter_map(|node| node.owner.cluster()).unique();
+        let mut sweeps = names.map(|name| Sweep::new(spec_of(name), SweepState::at(batch.clock.now()))).collect_vec();
+        let liveness = session.with_progress("Looking for the clusters", audit::liveness_of(batch, &mut sweeps)).await;
 
-/// Advice that rests on a failed read would be wrong, so that is an error.
-async fn plan_each(session: &Session<'_>, batch: &Batch, specs: Vec<SweepSpec>) -> Result<Vec<Forecast>, Failure> {
-    let target = |spec| Target {
-        location: Location { account: session.account.clone(), region: session.region.clone() },
-        spec,
-        state: SweepState::at(batch.clock.now()),
-        requested_at: session.cloud.clock.now(),
-        is_from_a_report: false,
-    };
-    let targets = specs.into_iter().map(target).collect_vec();
-    let requests = targets.iter().map(|target| (target, dry_run(target))).collect_vec();
-    let conclusions = session.sweep(&requests, batch.aws.deadline(), &|_, _| {}).await;
-    if session.is_interrupted() {
-        return Err(Failure::interrupted());
+        let in_both_scopes = |sweep: &Sweep| {
+            [Scope::Controllers, Scope::Owned].map(|scope| SweepSpec { scope, ..spec_of(&sweep.cluster) })
+        };
+        let planned = self.plan_each(sweeps.iter().flat_map(in_both_scopes).collect()).await?;
+        let mut clusters = BTreeMap::new();
+        for (sweep, liveness, (by_default, in_scope_owned)) in
+            itertools::izip!(sweeps, liveness, planned.into_iter().tuples())
+        {
+            let cluster = Cluster { sweep, liveness: liveness.value, by_default, in_scope_owned };
+            clusters.insert(cluster.sweep.cluster.clone(), cluster);
+        }
+        Ok(clusters)
     }
-    if let Some(failed) = conclusions.iter().find(|conclusion| !conclusion.is_forecast) {
-        return Err(Failure::new(failed.finding.reason.clone()));
+
+    /// GuardDuty's parts belong to the VPC, so the name of any cluster that has gone will do for their sweep.
+    pub async fn for_guardduty(
+        &self,
+        clusters: &BTreeMap<ClusterName, Cluster>,
+        any_cluster: SweepSpec,
+    ) -> Result<Option<Forecast>, Failure> {
+        let gone = clusters.iter().find(|(name, cluster)| {
+            matches!(cluster.life(), Life::Gone) && self.session.policy.objection_to_name(name).is_none()
+        });
+        let spec = SweepSpec { cluster: gone.map_or(ANY_CLUSTER.into(), |(name, _)| name.clone()), ..any_cluster };
+        Ok(self.plan_each(vec![also_deleting(Kind::VpcEndpoint, &spec)]).await?.pop())
     }
-    Ok(targets
-        .into_iter()
-        .zip(conclusions)
-        .map(|(target, each)| Forecast { spec: target.spec, plan: each.plan })
-        .collect())
+
+    /// Advice that rests on a failed read would be wrong, so that is an error.
+    async fn plan_each(&self, specs: Vec<SweepSpec>) -> Result<Vec<Forecast>, Failure> {
+        let Self { session, batch, location } = self;
+        let targets = specs.into_iter().map(|spec| Target::new(session, location, spec)).collect_vec();
+        let requests = targets.iter().map(|target| (target, dry_run(target))).collect_vec();
+        let conclusions = session.sweep(&requests, batch.aws.deadline(), &|_, _| {}).await;
+        if session.is_interrupted() {
+            return Err(Failure::interrupted());
+        }
+        if let Some(failed) = conclusions.iter().find(|conclusion| !conclusion.is_forecast) {
+            return Err(Failure::new(failed.finding.reason.clone()));
+        }
+        Ok(targets
+            .into_iter()
+            .zip(conclusions)
+            .map(|(target, each)| Forecast { spec: target.spec, plan: each.plan })
+            .collect())
+    }
 }

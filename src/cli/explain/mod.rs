@@ -2,59 +2,20 @@
 
 mod advice;
 mod forecast;
-mod holders;
-mod read;
 
 use serde::Serialize;
 
-use super::args::StackFlag;
+use super::args::Explain;
 use super::exit::{Exit, Failure};
-use super::session::{READING_TIME, Session};
+use super::holders::tree::{self, Node};
+use super::holders::verdict::Verdict;
+use super::holders::{Subject, SubjectKind, read};
+use super::session::{Opener, READING_TIME};
 use super::{layout, render};
-use crate::model::names::is_ec2_id;
 use crate::plan::SweepSpec;
 use crate::settings;
 use crate::text::{counted, printable};
 use advice::Section;
-use holders::Node;
-
-const NOT_SHOWN: &str =
-    "Subnets, route tables, internet gateways and peering connections also hold a VPC, and are not shown.";
-
-/// The resource that could not be deleted.
-#[derive(Clone)]
-pub struct Subject {
-    kind: SubjectKind,
-    id: String,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum SubjectKind {
-    Vpc,
-    Subnet,
-    SecurityGroup,
-    NetworkInterface,
-    InternetGateway,
-}
-
-impl Subject {
-    /// Takes an id as it comes out of an error message: perhaps in brackets or quotes, or at the end of an ARN.
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let last_part = text.rsplit('/').next().unwrap_or_default();
-        let id = last_part.trim_matches(|c: char| !c.is_ascii_alphanumeric()).to_ascii_lowercase();
-        let kinds = [
-            ("vpc", SubjectKind::Vpc),
-            ("subnet", SubjectKind::Subnet),
-            ("sg", SubjectKind::SecurityGroup),
-            ("eni", SubjectKind::NetworkInterface),
-            ("igw", SubjectKind::InternetGateway),
-        ];
-        match kinds.into_iter().find(|(prefix, _)| is_ec2_id(&id, prefix)) {
-            Some((_, kind)) => Ok(Self { kind, id }),
-            None => Err("expected an id that starts with vpc-, subnet-, sg-, eni- or igw-".into()),
-        }
-    }
-}
 
 #[derive(Serialize)]
 struct Explanation<'a> {
@@ -63,42 +24,47 @@ struct Explanation<'a> {
     tree: &'a Node,
     /// The same resources, each once, by whose they are.
     owners: Vec<Section<'a>>,
+    verdict: Verdict,
     /// A command, unless nothing is in the way.
     next: Option<String>,
 }
 
-pub async fn run(mut session: Session<'_>, subject: &Subject, stack: &StackFlag) -> Result<Exit, Failure> {
+pub async fn run(opener: &Opener<'_>, Explain { id: subject, account, stack }: &Explain) -> Result<Exit, Failure> {
+    let (mut session, location) = opener.for_one_account(&[], account).await?;
     let mut keep_tags = settings::keep_tags(&settings::from_environment)?;
     keep_tags.extend(&session.obey_the_stack(stack).await?);
     let session = &session;
-    let batch = session.batch(&session.region, &session.deadline(READING_TIME));
-    let contents = session.with_progress("Reading the VPC", read::contents(session, &batch, subject)).await?;
-    let tree = holders::tree(subject, &contents).ok_or_else(|| read::absent(session, subject))?;
+    let batch = session.batch_in(&location, &session.deadline(READING_TIME)).await?;
+    let contents = session.with_progress("Reading the VPC", read::contents(&batch, subject)).await?;
+    let contents = contents.ok_or_else(|| read::absent(subject, &location))?;
+    let tree = tree::tree(subject, &contents).ok_or_else(|| read::absent(subject, &location))?;
+    let verdict = Verdict::of(&batch.aws, subject, &contents, &tree).await;
+    let forecaster = forecast::Forecaster { session, batch: &batch, location: &location };
     let any_cluster = SweepSpec { vpc: contents.vpc.clone(), keep_tags, ..SweepSpec::default() };
-    let clusters = forecast::for_clusters(session, &batch, &tree, &any_cluster).await?;
+    let clusters = forecaster.for_clusters(&tree, &any_cluster).await?;
     let mut guardduty = None;
-    if tree.obstacles().iter().any(|node| node.owner == holders::Owner::GuardDuty) {
-        guardduty = forecast::for_guardduty(session, &batch, &clusters, any_cluster).await?;
+    if tree.obstacles().iter().any(|node| node.owner == tree::Owner::GuardDuty) {
+        guardduty = forecaster.for_guardduty(&clusters, any_cluster).await?;
     }
-    let adviser = advice::Adviser { session, subject, vpc: contents.vpc.as_deref(), clusters, guardduty };
+    let adviser =
+        advice::Adviser { session, location: &location, subject, vpc: contents.vpc.as_deref(), clusters, guardduty };
     let owners = adviser.sections(&tree);
-    let explanation = Explanation { tree: &tree, next: adviser.next_command(&owners), owners };
+    let explanation = Explanation { tree: &tree, next: adviser.next_command(&owners), owners, verdict };
     session.show(&explanation, || text(&explanation, subject, contents.vpc.as_deref()));
     Ok(Exit::Clean)
 }
 
-fn text(Explanation { tree, owners, next }: &Explanation, subject: &Subject, vpc: Option<&str>) -> String {
+fn text(Explanation { tree, owners, verdict, next }: &Explanation, subject: &Subject, vpc: Option<&str>) -> String {
     let place = vpc.filter(|vpc| *vpc != tree.id).map(|vpc| format!(" in {vpc}")).unwrap_or_default();
     let state = match subject.kind {
+        SubjectKind::Vpc if tree.held_by.is_empty() => "is held by no interface and no security group.",
         _ if tree.held_by.is_empty() => "is held by nothing that this command looks at.",
         SubjectKind::InternetGateway => "is held by these, which have public addresses:",
         _ => "is held by these:",
     };
     let mut parts = vec![layout::paragraph(&format!("The {} {}{place} {state}", tree.kind, tree.id))];
     parts.extend(owners.iter().map(|section| section_text(section, tree, next.as_ref())));
-    if subject.kind == SubjectKind::Vpc {
-        parts.push(layout::paragraph(NOT_SHOWN));
-    }
+    parts.push(verdict.text("Verdict", subject, false));
     if !owners.is_empty() && !owners.iter().any(|section| section.is_due) {
         parts.push("No one command clears this. When you have dealt with the above, look again.".into());
     }
@@ -114,7 +80,7 @@ fn section_text(section: &Section, subject: &Node, next: Option<&String>) -> Str
         let mut details = Vec::from_iter((!node.detail.is_empty()).then(|| node.detail.clone()));
         if node.id == subject.id {
             details.push("the one that you asked about".into());
-        } else if node.kind != holders::GROUP && !node.held_by.is_empty() {
+        } else if node.kind != tree::GROUP && !node.held_by.is_empty() {
             details.push(counted(node.held_by.len(), "interface"));
         }
         lines.push(render::beside_or_below(&format!("  {} {}", node.kind, printable(&node.id)), &details.join("; ")));

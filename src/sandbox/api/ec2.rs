@@ -37,11 +37,6 @@ pub fn answer(account: &mut Account, operation: &str, request: &Request) -> Answ
                 "natGatewayAddressSet": addresses, "tagSet": tags(nat),
             })
         }),
-        "DescribeSubnets" => describe(Type::Subnet, "subnetSet", |_, s| json!({ "subnetId": s.id, "vpcId": s.vpc })),
-        "DescribeInternetGateways" => describe(Type::InternetGateway, "internetGatewaySet", |_, gateway| {
-            let attachments: Value = gateway.vpc.iter().map(|vpc| json!({ "vpcId": vpc })).collect();
-            json!({ "internetGatewayId": gateway.id, "attachmentSet": attachments })
-        }),
         "DescribeVpcEndpointServiceConfigurations" => {
             let backends = account.all().filter(|resource| resource.endpoint_service).collect();
             Ok(json!({ "serviceConfigurationSet": each(backends, |balancer| {
@@ -64,7 +59,7 @@ pub fn answer(account: &mut Account, operation: &str, request: &Request) -> Answ
         "AuthorizeSecurityGroupIngress" | "AuthorizeSecurityGroupEgress" => {
             authorize(account, request, operation.ends_with("Egress"))
         }
-        _ => Err(Refusal("InvalidAction")),
+        _ => super::vpcs::answer(account, operation, request),
     }
 }
 
@@ -128,7 +123,12 @@ pub(super) fn select<'a>(
     kind: Type,
 ) -> Result<(Vec<&'a Resource>, Option<String>), Refusal> {
     let size = request.text("MaxResults").parse().ok();
-    let largest_page = if kind == Type::LaunchTemplate { 200 } else { 1000 };
+    let largest_page = match kind {
+        Type::RouteTable => 100,
+        Type::LaunchTemplate => 200,
+        Type::EgressOnlyGateway => 255,
+        _ => 1000,
+    };
     require(size.is_none_or(|size| (5..=largest_page).contains(&size)), "InvalidParameterValue")?;
     let filters: Vec<(&str, Vec<&str>)> = (1..)
         .map_while(|n| {
@@ -160,11 +160,15 @@ fn values_for<'a>(account: &'a Account, resource: &'a Resource, filter: &str) ->
         (_, tag) if tag.starts_with("tag:") => Vec::from_iter(resource.tags.get(&tag[4..]).map(String::as_str)),
         (Type::Rule, _) => return None,
         (Type::Volume | Type::Snapshot | Type::LaunchTemplate | Type::Address, "vpc-id") => return None,
+        (Type::InternetGateway | Type::EgressOnlyGateway | Type::VpnGateway | Type::Peering, "vpc-id") => return None,
+        (Type::InternetGateway | Type::VpnGateway, "attachment.vpc-id")
+        | (Type::Peering, "accepter-vpc-info.vpc-id") => Vec::from_iter(resource.vpc.as_deref()),
+        (Type::Peering, "requester-vpc-info.vpc-id") => Vec::from_iter(resource.parent.as_deref()),
         (_, "vpc-id") => Vec::from_iter(resource.vpc.as_deref()),
         (_, "tag-key") => resource.tags.keys().map(String::as_str).collect(),
         (Type::Group, "ip-permission.group-id") => groups_named_by_rules(account, resource, false),
         (Type::Group, "egress.ip-permission.group-id") => groups_named_by_rules(account, resource, true),
-        (Type::Interface, "group-id") => resource.groups.iter().map(String::as_str).collect(),
+        (Type::Interface | Type::GroupAssociation, "group-id") => resource.groups.iter().map(String::as_str).collect(),
         (Type::Interface, "description") => vec![&resource.description],
         (Type::Interface, "status") => vec![status(account, resource)],
         (Type::Volume, "attachment.instance-id") => Vec::from_iter(resource.parent.as_deref()),

@@ -10,6 +10,7 @@ pub mod route53;
 mod setup;
 mod sqs;
 mod volumes;
+mod vpcs;
 
 use serde_json::{Value, json};
 

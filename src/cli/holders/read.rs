@@ -6,12 +6,13 @@ use futures::try_join;
 use itertools::Itertools;
 
 use super::{Subject, SubjectKind};
+use crate::aws;
 use crate::aws::vpc::Fixture;
 use crate::cli::exit::Failure;
-use crate::cli::session::Session;
 use crate::kinds::network::aws::{GroupQuery, InterfaceQuery};
 use crate::kinds::network::inventory::{Inventory, NetworkInterface};
 use crate::kinds::network::scan::whole_vpc;
+use crate::model::Location;
 use crate::model::cluster::Instance;
 use crate::model::{ResourceId, VpcId};
 use crate::share::Batch;
@@ -28,12 +29,13 @@ pub struct Contents {
     pub nat_gateways: Vec<Fixture>,
 }
 
-pub fn absent(session: &Session, subject: &Subject) -> Failure {
-    Failure::new(format!("there is no {} in {}", subject.id, session.region))
-        .hint("it has gone, or --region or --profile is wrong")
+pub fn absent(subject: &Subject, Location { account, region }: &Location) -> Failure {
+    Failure::new(format!("there is no {} in {region} of account {account}", subject.id))
+        .hint("it has gone, or --region, --profile or --account is wrong")
 }
 
-pub async fn contents(session: &Session<'_>, batch: &Batch, subject: &Subject) -> Result<Contents, Failure> {
+/// `None` if the subject does not exist.
+pub async fn contents(batch: &Batch, subject: &Subject) -> aws::Result<Option<Contents>> {
     let (aws, id) = (&batch.aws, &ResourceId::from(subject.id.as_str()));
     let found: Option<Option<VpcId>> = match subject.kind {
         SubjectKind::Vpc => Some(Some(subject.id.as_str().into())),
@@ -44,7 +46,7 @@ pub async fn contents(session: &Session<'_>, batch: &Batch, subject: &Subject) -
         }
         SubjectKind::InternetGateway => aws.vpc_of_internet_gateway(id).await?,
     };
-    let Some(vpc) = found.ok_or_else(|| absent(session, subject))? else { return Ok(Contents::default()) };
+    let Some(Some(vpc)) = found else { return Ok(found.map(|_| Contents::default())) };
 
     let (mut inventory, interfaces, instances, endpoints, nat_gateways) = try_join!(
         whole_vpc(batch, &vpc),
@@ -53,10 +55,14 @@ pub async fn contents(session: &Session<'_>, batch: &Batch, subject: &Subject) -
         aws.endpoints(&vpc),
         aws.nat_gateways(&vpc),
     )?;
+    // Every VPC has a default group, so only where no group is listed is there any doubt.
+    if inventory.groups.is_empty() && !aws.has_vpc(&vpc).await? {
+        return Ok(None);
+    }
     let referring = inventory.groups.values().filter(|group| match subject.kind {
         SubjectKind::Vpc => !group.refers_to.is_empty(),
         _ => group.refers_to.contains(id),
     });
     inventory.rules = aws.rules_of(&referring.map(|group| group.id.clone()).collect_vec()).await?;
-    Ok(Contents { vpc: Some(vpc), inventory, interfaces, instances, endpoints, nat_gateways })
+    Ok(Some(Contents { vpc: Some(vpc), inventory, interfaces, instances, endpoints, nat_gateways }))
 }

@@ -21,7 +21,10 @@ use crate::plan::{Sweep, SweepSpec, keep};
 
 pub const GROUP: &str = "security group";
 pub const RULE: &str = "rule";
-const INTERFACE: &str = "network interface";
+pub const INTERFACE: &str = "network interface";
+pub const INSTANCE: &str = "instance";
+pub const ENDPOINT: &str = "endpoint";
+pub const NAT_GATEWAY: &str = "NAT gateway";
 
 /// Whose a resource is. The order is that of the output.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,7 +46,7 @@ pub struct Node {
     pub detail: String,
     /// All that its tags say about whose it is.
     #[serde(rename = "owner")]
-    tagged_owners: Option<String>,
+    pub tagged_owners: Option<String>,
     pub held_by: Vec<Node>,
     #[serde(skip)]
     pub owner: Owner,
@@ -86,7 +89,7 @@ fn stack_name(tags: &Tags) -> Option<&str> {
     tags.get(STACK_TAG).map(|arn| arn.split('/').nth(1).unwrap_or(arn))
 }
 
-fn tagged_owners(tags: &Tags) -> Option<String> {
+pub fn tagged_owners(tags: &Tags) -> Option<String> {
     let clusters =
         claims(tags).map(|claim| format!("{} {}", if claim.owns { "cluster" } else { "shared with" }, claim.cluster));
     let stack = stack_name(tags).map(|name| format!("stack {name}"));
@@ -112,8 +115,6 @@ pub fn tree(subject: &Subject, contents: &Contents) -> Option<Node> {
     let id = subject.id.as_str();
     let untagged = |kind, held_by| Node { held_by, ..Node::new(kind, id, "", &Tags::new()) };
     match subject.kind {
-        // Every VPC has a default group.
-        SubjectKind::Vpc if contents.inventory.groups.is_empty() => None,
         SubjectKind::Vpc => Some(untagged("VPC", builder.all_in_the_vpc())),
         SubjectKind::Subnet => Some(untagged("subnet", builder.behind(|i| i.subnet.as_deref() == Some(id)))),
         // Only public addresses keep a gateway from being detached.
@@ -180,7 +181,7 @@ impl Builder<'_> {
             let held_by = take(&mut interfaces, |interface| interface.instance.as_ref() == Some(&instance.id));
             nodes.push(Node { held_by, ..instance_node(instance) });
         }
-        for (kind, fixtures) in [("endpoint", endpoints), ("NAT gateway", nat_gateways)] {
+        for (kind, fixtures) in [(ENDPOINT, endpoints), (NAT_GATEWAY, nat_gateways)] {
             for Fixture { id, detail, interfaces: own, tags } in fixtures {
                 let held_by = take(&mut interfaces, |interface| own.contains(&interface.id));
                 nodes.push(Node { held_by, ..Node::new(kind, id, detail, tags) });
@@ -249,7 +250,7 @@ fn balancer_node(balancer: &ElbResource) -> Node {
 
 fn instance_node(instance: &Instance) -> Node {
     let maker = if instance.is_karpenters() { ", made by Karpenter" } else { "" };
-    let mut node = Node::new("instance", &instance.id, &format!("{}{maker}", instance.state), &instance.tags);
+    let mut node = Node::new(INSTANCE, &instance.id, &format!("{}{maker}", instance.state), &instance.tags);
     // A node is the cluster's whatever the value of its tag.
     if let Owner::SharedWith(cluster) = node.owner {
         node.owner = Owner::Cluster(cluster);
