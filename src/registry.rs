@@ -1,4 +1,4 @@
-//! The list of every kind of resource. It is the one place outside a kind's own folder that has to name it.
+//! The list of every kind of resource. A new kind is its own folder and one line here.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

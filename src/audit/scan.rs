@@ -112,7 +112,7 @@ pub async fn liveness_of(batch: &Batch, sweeps: &mut [Sweep]) -> Vec<Seen<Livene
     let (proofs, among) = (Proofs::new(batch), sweeps.len());
     let for_the_history = batch.aws.within_share(HISTORYS_SHARE_OF_TIME);
     let look_at = async |sweep: &mut Sweep| {
-        let liveness = proofs.first(&batch.aws, &sweep.cluster, among).await;
+        let liveness = proofs.in_a_survey(&batch.aws, &sweep.cluster, among).await;
         if liveness.value.hinges_on_a_deletion(sweep)
             && let Ok(Some(deletion)) = batch.history.deletion_of(&for_the_history, sweep).await
         {

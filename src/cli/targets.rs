@@ -14,8 +14,8 @@ use super::keep;
 use super::render::Heading;
 use super::session::{Opener, Session};
 use crate::formats::orphan_list::{self, OrphanList, Row};
-use crate::model::optional::KindOptions;
 use crate::model::Location;
+use crate::model::optional::KindOptions;
 use crate::plan::{SweepSpec, SweepState};
 use crate::text::{counted, printable};
 

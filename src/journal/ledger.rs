@@ -71,7 +71,7 @@ impl Ledger {
         Self { has_changes: true, followed: sweeps.into_iter().collect(), vpc, ..Self::default() }
     }
 
-    /// Entries have to come once each, and in the order of their times. Cancellations are exempt from both.
+    /// Entries have to come once each, and in the order of their writing. Cancellations are exempt from both.
     pub fn add(&mut self, entry: &Entry) {
         if matches!(entry.fact, Fact::Cancellation { .. }) {
             self.cancellations.insert((entry.at, entry.id.clone()), entry.clone());

@@ -47,7 +47,7 @@ pub struct Recorder<'a> {
     vpc: Option<VpcId>,
     origins: BTreeMap<usize, Origin>,
     ledger: Ledger,
-    /// This delivery's own entries, which a store that stores nothing would not give back.
+    /// This delivery's own entries, which a command's journal does not give back if it has no file to write to.
     written: Vec<Entry>,
     /// What other requests' keep lists want of these sweeps.
     pub kept: BTreeSet<String>,

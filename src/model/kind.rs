@@ -1,4 +1,4 @@
-//! The facts that each kind of resource must state. The sweep asks those, and names no kind.
+//! The facts of each kind of resource. The sweep asks those, and names no kind.
 
 use strum::IntoEnumIterator;
 
@@ -54,7 +54,7 @@ pub struct KindSpec {
 }
 
 impl KindSpec {
-    /// Each fact on which a deletion rests has its safest value here, so that leaving one out removes nothing more.
+    /// A kind that states nothing is never swept. One that is swept has to think about every fact here.
     pub const USUAL: Self = Self {
         noun: "resource",
         swept: Swept::Never,

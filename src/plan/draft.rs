@@ -47,7 +47,7 @@ pub fn plan(sweep: &Sweep, assessors: &[&dyn Assessor], obstacles: &Obstacles, e
     resolve(draft)
 }
 
-/// A plan before it is ordered. An item's state is only its own verdict: `Ready` means that it is to go.
+/// A plan before it is ordered. An item's state is only its own verdict: one that is `Ready` may yet be kept by an edge.
 pub struct Draft<'a> {
     pub sweep: &'a Sweep,
     pub obstacles: &'a Obstacles,

@@ -43,7 +43,7 @@ pub struct ReadTimes {
 }
 
 impl ReadTimes {
-    /// The evidence for something that rests on both.
+    /// The times for something that rests on both.
     pub fn and(self, other: Self) -> Self {
         Self { read_at: self.read_at.min(other.read_at), found_at: self.found_at.max(other.found_at) }
     }

@@ -96,11 +96,11 @@ impl Policy {
     }
 
     pub fn objection_to_plan(&self, sweep: &Sweep, plan: &Plan, requested_at: Timestamp) -> Option<Finding> {
-        let orphans = plan.leftovers().filter(|leftover| leftover.kind == Kind::Instance);
-        let orphans = few(orphans.map(|orphan| &orphan.id), ", ");
-        if !orphans.is_empty() {
+        let nodes = plan.leftovers().filter(|leftover| leftover.kind == Kind::Instance);
+        let nodes = few(nodes.map(|node| &node.id), ", ");
+        if !nodes.is_empty() {
             let reason = format!(
-                "Karpenter's nodes have outlived the cluster, and nothing else will stop them: {orphans}; terminate them, \
+                "Karpenter's nodes have outlived the cluster, and nothing else will stop them: {nodes}; terminate them, \
                  or ask for instance with --also-delete or alsoDelete"
             );
             return Some(Finding { ending: Ending::Held, reason });

@@ -21,8 +21,8 @@ use crate::plan::liveness::Liveness;
 const WINDOW: BatchingWindow = BatchingWindow::millis(100, 1000);
 /// For fewer clusters than this, asking EKS about each is as cheap as a listing.
 const MIN_CLUSTERS_TO_LIST: usize = 3;
-/// The same for a first look. EKS may well have the cluster then, and a listing is then a call more.
-const MIN_CLUSTERS_TO_LIST_AT_FIRST: usize = 10;
+/// The same for a survey. EKS may well have its clusters, and a listing is then a call more.
+const MIN_CLUSTERS_TO_LIST_IN_A_SURVEY: usize = 10;
 
 type NodesByCluster = HashMap<ClusterName, Vec<Instance>>;
 
@@ -48,15 +48,30 @@ impl Proofs {
         }
     }
 
-    /// The first look at a cluster, which is one of `among` that are looked at. `aws` is its request's own.
-    pub async fn first(&self, aws: &Aws, cluster: &ClusterName, among: usize) -> Seen<Liveness> {
-        let eks = self.look_in_eks(aws, cluster, among >= MIN_CLUSTERS_TO_LIST_AT_FIRST, Instant::now());
-        let nodes = self.nodes_of(cluster, [cluster.clone()].into(), Instant::now());
-        let (eks, nodes, signs) = join3(eks, nodes, self.sleep.signs_of(aws, cluster)).await;
-        combine(eks, nodes, signs)
-    }
+    /// A sweep's first look at its cluster. EKS is asked by name, so that no deletion rests on a listing alone.
+pub async fn first(&self, aws: &Aws, cluster: &ClusterName) -> Seen<Liveness> {
+    self.look(aws, cluster, describe(aws, cluster)).await
+}
 
-    /// Has every renewal from now on cover this cluster too.
+/// A look that no change rests on, at a cluster which is one of `among`.
+pub async fn in_a_survey(&self, aws: &Aws, cluster: &ClusterName, among: usize) -> Seen<Liveness> {
+    let eks = async {
+        match self.look_in_eks(aws, cluster, among >= MIN_CLUSTERS_TO_LIST_IN_A_SURVEY, Instant::now()).await {
+            // A cluster may have gone since it was listed.
+            Err(_) if among >= MIN_CLUSTERS_TO_LIST_IN_A_SURVEY => describe(aws, cluster).await,
+            answer => answer,
+        }
+    };
+    self.look(aws, cluster, eks).await
+}
+
+async fn look(&self, aws: &Aws, cluster: &ClusterName, eks: impl Future<Output = Answer<Option<EksCluster>>>) -> Seen<Liveness> {
+    let nodes = self.nodes_of(cluster, [cluster.clone()].into(), Instant::now());
+    let (eks, nodes, signs) = join3(eks, nodes, self.sleep.signs_of(aws, cluster)).await;
+    combine(eks, nodes, signs)
+}
+
+/// Has every renewal from now on cover this cluster too.
     pub fn will_renew(&self, cluster: &ClusterName) {
         self.renewing.borrow_mut().insert(cluster.clone());
     }

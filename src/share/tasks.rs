@@ -64,7 +64,7 @@ impl ActiveTasks {
         self.size.get().max(1)
     }
 
-    /// Waits until all have come, or `is_enough` says so, or window ends. `present` counts those who have come.
+    /// Waits until all have come, or `is_enough` says so, or the window ends. `present` counts those who have come.
     pub async fn gather(&self, window: BatchingWindow, present: impl Fn() -> usize, is_enough: impl Fn() -> bool) {
         let longest = window.at_most.min(self.deadline.left().mul_f64(SHARE_OF_TIME_LEFT));
         let started = Instant::now();

@@ -180,7 +180,7 @@ impl<'a> Task<'a> {
         self.end_the_cancelled();
         self.stop_or_note_failure(opened)?;
         if self.is_open() {
-            let liveness = shared.proofs.first(&self.aws, &self.sweep.cluster, shared.batch.tasks.size()).await;
+            let liveness = shared.proofs.first(&self.aws, &self.sweep.cluster).await;
             self.learn_of_eks(&liveness.value).await?;
             self.update_times();
             self.search_for_the_deletion(&liveness.value).await?;

@@ -79,7 +79,11 @@ impl Verdict {
         let contents = match read::contents(batch, subject).await {
             Ok(contents) => contents,
             Err(error) => {
-                return Self { unread: vec![format!("what is in the VPC: {error}")], is_blind: true, ..Self::default() };
+                return Self {
+                    unread: vec![format!("what is in the VPC: {error}")],
+                    is_blind: true,
+                    ..Self::default()
+                };
             }
         };
         match contents.as_ref().and_then(|contents| Some((contents, tree::tree(subject, contents)?))) {

@@ -1,6 +1,6 @@
 //! Karpenter's nodes, which run on once their cluster has gone.
 //!
-//! They need no listing of their own: the proof reads them, and `Liveness::stranded_nodes` says whether they are orphaned.
+//! They need no listing of their own: the proof reads them, and `Liveness::stranded_nodes` says which they are.
 
 pub mod assess;
 #[cfg(feature = "aws")]

@@ -238,15 +238,15 @@ impl<'a> Part<'a> {
     }
 
     fn unused_port_rules(&self) -> BTreeSet<(ResourceId, String)> {
-        let mut orphaned = BTreeSet::new();
+        let mut unused = BTreeSet::new();
         for holder in self.groups.values() {
             for description in &holder.rule_descriptions {
                 let Some(name) = ports::balancer_named_by(description) else { continue };
                 if self.listing.elb.find(Key::BalancerName(name.into())).next().is_none() {
-                    orphaned.insert((holder.id.clone(), description.clone()));
+                    unused.insert((holder.id.clone(), description.clone()));
                 }
             }
         }
-        orphaned
+        unused
     }
 }

@@ -165,14 +165,14 @@ fn hold_while_attached(case: &mut Case, volume: &Volume) {
 
 /// Whether a snapshot is ours, and can be taken to have all that its volume has.
 fn is_current(draft: &Draft, snapshot: &Listed<Ebs>) -> bool {
-    let (known, Some(started)) = (&draft.sweep.state, snapshot.created) else { return false };
+    let (state, Some(started)) = (&draft.sweep.state, snapshot.created) else { return false };
     let lasts = |expiry| match draft.sweep.options.snapshot_days {
-        Some(_) => expiry > known.now,
+        Some(_) => expiry > state.now,
         None => expiry == Timestamp::MAX,
     };
     // EC2 may give the time to the second.
-    started.as_second() >= known.backups_count_from().as_second()
-        && known.now.duration_since(started) < LONGEST_REUSE
+    started.as_second() >= state.backups_count_from().as_second()
+        && state.now.duration_since(started) < LONGEST_REUSE
         && expiry_of(snapshot).is_some_and(lasts)
         && !draft.is_outdated(&snapshot.id)
 }
@@ -187,7 +187,7 @@ fn backup_among(draft: &Draft, snapshots: &[(&Listed<Ebs>, &str)]) -> (Backup, O
             _ => failures += 1,
         }
     }
-    let known = &draft.sweep.state;
+    let state = &draft.sweep.state;
     let wait = if let Some(pending) = pending {
         Some(ItemState::Stuck(waiting_for(pending)))
     } else if failures >= MAX_FAILED_SNAPSHOTS {
@@ -195,7 +195,7 @@ fn backup_among(draft: &Draft, snapshots: &[(&Listed<Ebs>, &str)]) -> (Backup, O
         Some(ItemState::Stuck(Obstacle::new(Severity::Blocked, why)))
     } else {
         // A snapshot from before the request's time would not count, and another would be taken at each delivery.
-        (known.requested_at > known.now)
+        (state.requested_at > known.now)
             .then(|| ItemState::passing("waits for the request's time, which is in the future"))
     };
     (Backup::Missing, wait)

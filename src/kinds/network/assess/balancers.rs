@@ -158,5 +158,6 @@ pub fn edge_to(balancer: &ElbResource, held: ResourceKey, view: &View) -> Edge {
         ItemState::Stuck(Obstacle::new(Severity::Held, why))
     };
     let if_kept = ItemState::Kept(format!("the kept {} {name} uses it", balancer.kind.kind().noun()));
-    Edge { if_kept: Some(if_kept), if_foreign: Some(if_foreign), ..Edge::new(held, balancer.key()) }
+    // This one is listed. If the plan has its key as gone, it is another's classic load balancer of the same name.
+Edge { if_kept: Some(if_kept), if_gone: Some(if_foreign.clone()), if_foreign: Some(if_foreign), ..Edge::new(held, balancer.key()) }
 }

@@ -328,3 +328,17 @@ fn an_interface_shows_that_the_cluster_ran_only_if_a_controller_described_it() {
         assert_eq!(plan_for(&sweep(), &inventory).shows_that_the_cluster_ran(), ran);
     }
 }
+
+
+#[test]
+fn anothers_classic_balancer_with_the_name_of_a_removed_one_holds_the_group_and_its_rules() {
+    let classic = |tag_list, created| ElbResource {
+        kind: ElbKind::Classic,
+        created: jiff::Timestamp::from_second(created).ok(),
+        ..elb("web", tag_list, &["sg"])
+    };
+    let mut first = plan_for(&sweep(), &around_a_group([classic(OWNED, 1)], ""));
+    first.advance(&Kind::ClassicLoadBalancer.key(&"web".into()), &ItemState::Removed);
+    let second = plan(&sweep(), &[&around_a_group([classic("", 2)], "")], &Obstacles::new(), &first);
+    assert!(second.is_stuck(Severity::Held) && second.ready().next().is_none(), "{}", outline(&second));
+}
