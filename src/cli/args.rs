@@ -203,13 +203,13 @@ pub struct Explain {
 }
 
 #[derive(Args)]
-#[command(mut_arg("clusters", |arg| arg.value_name("CLUSTER").num_args(1).help("The name in the cluster's tags, or its EKS ARN")))]
+#[command(mut_arg("clusters", |arg| arg.index(1).value_name("CLUSTER").num_args(1).help("The name in the cluster's tags, or its EKS ARN")))]
 #[command(mut_arg("from", |arg| arg.hide(true)))]
 pub struct Teardown {
     #[command(flatten)]
     pub clean: Clean,
     /// The command that deletes the cluster, with its arguments; no shell reads it
-    #[arg(last = true, required = true, value_name = "COMMAND")]
+    #[arg(index = 2, last = true, required = true, value_name = "COMMAND")]
     pub command: Vec<OsString>,
 }
 

@@ -197,7 +197,7 @@ impl Session<'_> {
 
     /// Standard output is for the reports, which scripts read.
     fn show_verdict(&self, verdict: &Verdict, heading: &str, location: &Location, subject: &Subject) {
-        self.console.note(&format!("\n{}", verdict.text(heading, subject, true)));
+        self.console.note(&format!("\n{}", verdict.text(heading, subject, false)));
         if !verdict.held_by.is_empty() {
             self.console.note(&format!("Next: cluster-sweeper explain {} {}", subject.id, self.options_for(location)));
         }

@@ -49,29 +49,34 @@ impl Proofs {
     }
 
     /// A sweep's first look at its cluster. EKS is asked by name, so that no deletion rests on a listing alone.
-pub async fn first(&self, aws: &Aws, cluster: &ClusterName) -> Seen<Liveness> {
-    self.look(aws, cluster, describe(aws, cluster)).await
-}
+    pub async fn first(&self, aws: &Aws, cluster: &ClusterName) -> Seen<Liveness> {
+        self.look(aws, cluster, describe(aws, cluster)).await
+    }
 
-/// A look that no change rests on, at a cluster which is one of `among`.
-pub async fn in_a_survey(&self, aws: &Aws, cluster: &ClusterName, among: usize) -> Seen<Liveness> {
-    let eks = async {
-        match self.look_in_eks(aws, cluster, among >= MIN_CLUSTERS_TO_LIST_IN_A_SURVEY, Instant::now()).await {
-            // A cluster may have gone since it was listed.
-            Err(_) if among >= MIN_CLUSTERS_TO_LIST_IN_A_SURVEY => describe(aws, cluster).await,
-            answer => answer,
-        }
-    };
-    self.look(aws, cluster, eks).await
-}
+    /// A look that no change rests on, at a cluster which is one of `among`.
+    pub async fn in_a_survey(&self, aws: &Aws, cluster: &ClusterName, among: usize) -> Seen<Liveness> {
+        let eks = async {
+            match self.look_in_eks(aws, cluster, among >= MIN_CLUSTERS_TO_LIST_IN_A_SURVEY, Instant::now()).await {
+                // A cluster may have gone since it was listed.
+                Err(_) if among >= MIN_CLUSTERS_TO_LIST_IN_A_SURVEY => describe(aws, cluster).await,
+                answer => answer,
+            }
+        };
+        self.look(aws, cluster, eks).await
+    }
 
-async fn look(&self, aws: &Aws, cluster: &ClusterName, eks: impl Future<Output = Answer<Option<EksCluster>>>) -> Seen<Liveness> {
-    let nodes = self.nodes_of(cluster, [cluster.clone()].into(), Instant::now());
-    let (eks, nodes, signs) = join3(eks, nodes, self.sleep.signs_of(aws, cluster)).await;
-    combine(eks, nodes, signs)
-}
+    async fn look(
+        &self,
+        aws: &Aws,
+        cluster: &ClusterName,
+        eks: impl Future<Output = Answer<Option<EksCluster>>>,
+    ) -> Seen<Liveness> {
+        let nodes = self.nodes_of(cluster, [cluster.clone()].into(), Instant::now());
+        let (eks, nodes, signs) = join3(eks, nodes, self.sleep.signs_of(aws, cluster)).await;
+        combine(eks, nodes, signs)
+    }
 
-/// Has every renewal from now on cover this cluster too.
+    /// Has every renewal from now on cover this cluster too.
     pub fn will_renew(&self, cluster: &ClusterName) {
         self.renewing.borrow_mut().insert(cluster.clone());
     }

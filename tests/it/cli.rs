@@ -208,7 +208,7 @@ async fn misuse_is_caught_before_any_call() {
         "dlq drop -y",
         "explain web",
         "plan -",
-        "plan vpc-0a1b2c3d4e5f60001",
+        "plan c vpc-0a1b2c3d4e5f60001",
         "plan c --keep-tag ''",
         "plan arn:aws:eks:eu-west-1:123456789012:cluster/c --region us-east-1",
         "plan arn:aws:eks:eu-west-1:123456789012:cluster/c arn:aws:eks:us-east-1:123456789012:cluster/d",

@@ -1,6 +1,7 @@
 //! One binary for all integration tests, since linking the SDK is slow.
 
 mod audit;
+mod by_id;
 mod cli;
 mod cli_messages;
 mod cloudformation;
@@ -34,5 +35,6 @@ mod settling;
 mod simulation;
 mod support;
 mod sweeping;
+mod teardown;
 mod template;
 mod upgrade;

@@ -169,11 +169,11 @@ async fn a_scheduled_task_that_is_unknown_is_an_error() {
     assert_has(&run("inventory").await.unwrap_err(), &["task is unknown", "retry-dead-letters"]);
 }
 
-
 #[tokio::test(start_paused = true)]
 async fn a_large_batch_still_asks_eks_about_each_cluster_by_name() {
     let rig = Rig::new();
-    let unlisted = cluster_sweeper::sandbox::Resource { hidden: true, ..new(Type::Eks).named("x19").in_state("ACTIVE") };
+    let unlisted =
+        cluster_sweeper::sandbox::Resource { hidden: true, ..new(Type::Eks).named("x19").in_state("ACTIVE") };
     rig.add(unlisted);
     for number in 0..20 {
         rig.add(new(Type::Classic).of_service(&format!("x{number}")));

@@ -177,8 +177,10 @@ impl<'a> Cleaner<'a> {
     fn give_up_on_holds(&mut self, round: Duration) {
         // A round that the deadline cut short would report a timeout, in place of the hold.
         let has_time = self.deadline.left() > PAUSE + round;
-        let patience = self.args.timeout.unwrap_or(DEFAULT_HOLD_PATIENCE);
         for cluster in self.clusters.iter_mut().filter(|cluster| cluster.next == Next::AwaitHold) {
+            // A longer --timeout is for holds. An error that we do not know is not worth repeating for so long.
+            let is_rejected = cluster.conclusion.as_ref().is_some_and(|end| end.finding.ending == Ending::Rejected);
+            let patience = self.args.timeout.filter(|_| !is_rejected).unwrap_or(DEFAULT_HOLD_PATIENCE);
             let held_for = cluster.held_since.get_or_insert_with(Instant::now).elapsed();
             if !has_time || held_for >= patience {
                 cluster.next = Next::Stop;

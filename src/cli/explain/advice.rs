@@ -82,6 +82,10 @@ impl Advice {
         Self { text: text.into(), commands: Vec::new(), is_due: false }
     }
 
+    fn unknown(why: &str) -> Self {
+        Self::only(format!("Could not see what a sweep would do: {why}."))
+    }
+
     fn run(text: impl Into<String>, command: String) -> Self {
         Self { text: text.into(), commands: vec![command], is_due: true }
     }
@@ -215,7 +219,9 @@ impl Adviser<'_> {
     }
 
     fn about_sweeping(&self, cluster: &Cluster, its_holders: &[&Node]) -> Advice {
-        if !cluster.in_scope_owned.removes_any_of(its_holders) || !ClusterRef::can_name(&cluster.sweep.cluster) {
+        if let Some(why) = cluster.by_default.failure.as_ref().or(cluster.in_scope_owned.failure.as_ref()) {
+            Advice::unknown(why)
+        } else if !cluster.in_scope_owned.removes_any_of(its_holders) || !ClusterRef::can_name(&cluster.sweep.cluster) {
             Advice::only("No sweep would remove these. If they are not needed, delete them yourself.")
         } else if cluster.by_default.removes_any_of(its_holders) {
             let text = "A sweep removes what its controllers made. Read the plan, and then run cluster-sweeper clean \
@@ -228,7 +234,10 @@ impl Adviser<'_> {
         }
     }
 
-    fn about_guardduty(&self, Forecast { spec, plan }: &Forecast) -> Advice {
+    fn about_guardduty(&self, Forecast { spec, plan, failure }: &Forecast) -> Advice {
+        if let Some(why) = failure {
+            return Advice::unknown(why);
+        }
         let parts = || plan.items().filter(|item| is_guarddutys(&item.tags));
         let sweep = Sweep::from(spec.clone());
         if let Some(why) = parts().find_map(|part| sweep.reason_to_keep(&part.tags, &[])) {

@@ -14,7 +14,7 @@ use crate::model::kind::Extent;
 use crate::model::optional::{AlsoDelete, KindOptions};
 use crate::model::{ClusterName, Kind, Location, Scope};
 use crate::plan::liveness::{Life, Liveness};
-use crate::plan::{Item, Plan, Sweep, SweepSpec, SweepState};
+use crate::plan::{Conclusion, Item, Plan, Sweep, SweepSpec, SweepState};
 use crate::share::Batch;
 
 /// One that a tag in the tree names.
@@ -35,6 +35,8 @@ impl Cluster {
 pub struct Forecast {
     pub spec: SweepSpec,
     pub plan: Plan,
+    /// Why there is no plan, if a read failed.
+    pub failure: Option<String>,
 }
 
 impl Forecast {
@@ -95,7 +97,6 @@ impl Forecaster<'_> {
         Ok(self.plan_each(vec![also_deleting(Kind::VpcEndpoint, &spec)]).await?.pop())
     }
 
-    /// Advice that rests on a failed read would be wrong, so that is an error.
     async fn plan_each(&self, specs: Vec<SweepSpec>) -> Result<Vec<Forecast>, Failure> {
         let Self { session, batch, location } = self;
         let targets = specs.into_iter().map(|spec| Target::new(session, location, spec)).collect_vec();
@@ -104,13 +105,11 @@ impl Forecaster<'_> {
         if session.is_interrupted() {
             return Err(Failure::interrupted());
         }
-        if let Some(failed) = conclusions.iter().find(|conclusion| !conclusion.is_forecast) {
-            return Err(Failure::new(failed.finding.reason.clone()));
-        }
-        Ok(targets
-            .into_iter()
-            .zip(conclusions)
-            .map(|(target, each)| Forecast { spec: target.spec, plan: each.plan })
-            .collect())
+        let forecast = |(target, end): (Target, Conclusion)| Forecast {
+            spec: target.spec,
+            failure: (!end.is_forecast).then_some(end.finding.reason),
+            plan: end.plan,
+        };
+        Ok(targets.into_iter().zip(conclusions).map(forecast).collect())
     }
 }

@@ -64,7 +64,7 @@ fn text(Explanation { tree, owners, verdict, next }: &Explanation, subject: &Sub
     };
     let mut parts = vec![layout::paragraph(&format!("The {} {}{place} {state}", tree.kind, tree.id))];
     parts.extend(owners.iter().map(|section| section_text(section, tree, next.as_ref())));
-    parts.push(verdict.text("Verdict", subject, false));
+    parts.push(verdict.text("Verdict", subject, true));
     if !owners.is_empty() && !owners.iter().any(|section| section.is_due) {
         parts.push("No one command clears this. When you have dealt with the above, look again.".into());
     }

@@ -46,6 +46,8 @@ pub struct Holder {
     /// The id by which a plan knows it.
     #[serde(skip)]
     planned_id: String,
+    #[serde(skip)]
+    is_in_the_tree: bool,
 }
 
 impl Holder {
@@ -57,11 +59,12 @@ impl Holder {
             detail: node.detail.clone(),
             owner: node.tagged_owners.clone(),
             planned_id,
+            is_in_the_tree: true,
         }
     }
 
     fn without_an_interface(kind: &'static str, id: String, owner: Option<String>) -> Self {
-        Self { kind, planned_id: id.clone(), id, detail: String::new(), owner }
+        Self { kind, planned_id: id.clone(), id, detail: String::new(), owner, is_in_the_tree: false }
     }
 
     fn line(&self) -> String {
@@ -176,16 +179,19 @@ impl Verdict {
         format!("AWS has yet to release {ids}, which usually takes under ten minutes")
     }
 
-    /// `lists_holders` is false where they have just been shown.
-    pub fn text(&self, heading: &str, subject: &Subject, lists_holders: bool) -> String {
+    /// It leaves out what the tree has, if that has just been shown.
+    pub fn text(&self, heading: &str, subject: &Subject, follows_the_tree: bool) -> String {
+        let lines_of = |holders: &[Holder]| {
+            holders.iter().filter(|each| !(follows_the_tree && each.is_in_the_tree)).map(Holder::line).collect_vec()
+        };
         let mut lines = vec![layout::paragraph(&format!("{heading}: the {subject} {}.", self.summary()))];
-        lines.extend(self.held_by.iter().filter(|_| lists_holders).map(Holder::line));
+        lines.extend(lines_of(&self.held_by));
         if !self.being_released.is_empty() {
             lines.push(layout::paragraph(&format!("{}.", self.why_it_waits())));
         }
-        if !self.parts.is_empty() {
-            lines.push("These are for their maker to delete:".into());
-            lines.extend(self.parts.iter().map(Holder::line));
+        if !lines_of(&self.parts).is_empty() {
+            lines.push("These parts of the network are for their maker to delete:".into());
+            lines.extend(lines_of(&self.parts));
         }
         lines.extend(self.unread.iter().map(|what| layout::wrap(&printable(what), "Could not see ", "  ")));
         lines.join("\n")

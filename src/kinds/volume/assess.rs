@@ -195,7 +195,7 @@ fn backup_among(draft: &Draft, snapshots: &[(&Listed<Ebs>, &str)]) -> (Backup, O
         Some(ItemState::Stuck(Obstacle::new(Severity::Blocked, why)))
     } else {
         // A snapshot from before the request's time would not count, and another would be taken at each delivery.
-        (state.requested_at > known.now)
+        (state.requested_at > state.now)
             .then(|| ItemState::passing("waits for the request's time, which is in the future"))
     };
     (Backup::Missing, wait)

@@ -159,5 +159,10 @@ pub fn edge_to(balancer: &ElbResource, held: ResourceKey, view: &View) -> Edge {
     };
     let if_kept = ItemState::Kept(format!("the kept {} {name} uses it", balancer.kind.kind().noun()));
     // This one is listed. If the plan has its key as gone, it is another's classic load balancer of the same name.
-Edge { if_kept: Some(if_kept), if_gone: Some(if_foreign.clone()), if_foreign: Some(if_foreign), ..Edge::new(held, balancer.key()) }
+    Edge {
+        if_kept: Some(if_kept),
+        if_gone: Some(if_foreign.clone()),
+        if_foreign: Some(if_foreign),
+        ..Edge::new(held, balancer.key())
+    }
 }

@@ -329,7 +329,6 @@ fn an_interface_shows_that_the_cluster_ran_only_if_a_controller_described_it() {
     }
 }
 
-
 #[test]
 fn anothers_classic_balancer_with_the_name_of_a_removed_one_holds_the_group_and_its_rules() {
     let classic = |tag_list, created| ElbResource {
