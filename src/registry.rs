@@ -63,8 +63,19 @@ register! {
     Volume(listed::reader::<volume::assess::Ebs>) { Volume = volume::VOLUME, Snapshot = volume::SNAPSHOT }
     OidcProvider(listed::reader::<oidc_provider::assess::Provider>) { OidcProvider = oidc_provider::OIDC_PROVIDER }
     LogGroup(listed::reader::<log_group::assess::LogGroup>) { LogGroup = log_group::LOG_GROUP }
-    // Other people's snapshots are of the same kind as ours, and are only reported.
+    Vpc(listed::reader::<vpc::assess::Part>) {
+        NatGateway = vpc::NAT_GATEWAY,
+        #[serde(skip)] NetworkEndpoint = vpc::ENDPOINT,
+        ElasticIp = vpc::ELASTIC_IP,
+        Subnet = vpc::SUBNET,
+        RouteTable = vpc::ROUTE_TABLE,
+        NetworkAcl = vpc::ACL,
+        InternetGateway = vpc::INTERNET_GATEWAY,
+        EgressOnlyGateway = vpc::EGRESS_ONLY_GATEWAY,
+        Vpc = vpc::VPC,
+    }
+    // These only report resources whose kinds are above: other people's snapshots, and a network that was not asked for.
     Snapshot(listed::reader::<reported::assess::Snapshot>) {}
-    ElasticIp(listed::reader::<reported::assess::Address>) { #[serde(skip)] ElasticIp = reported::ELASTIC_IP }
-    NatGateway(listed::reader::<reported::assess::NatGateway>) { #[serde(skip)] NatGateway = reported::NAT_GATEWAY }
+    ElasticIp(listed::reader::<reported::assess::Address>) {}
+    NatGateway(listed::reader::<reported::assess::NatGateway>) {}
 }

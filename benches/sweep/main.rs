@@ -1,6 +1,7 @@
 //! Calls and simulated seconds, for the real handler and for models of other tools. Fails if a target is missed.
 
 mod audit;
+mod command;
 mod journal_cost;
 mod measure;
 mod models;
@@ -142,7 +143,7 @@ fn print_row(scenario: &str, tool: &str, figures: &Figures) {
     );
 }
 
-/// `cargo bench -- audit` or `cargo bench -- sweeps` runs one part. `cargo bench -- calls [SCENARIO]` shows where our calls go.
+/// `cargo bench -- sweeps`, `audit` or `command` runs one part. `cargo bench -- calls [SCENARIO]` shows where our calls go.
 fn main() -> ExitCode {
     let asked: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     if let Some((first, names)) = asked.split_first()
@@ -154,7 +155,8 @@ fn main() -> ExitCode {
     let is_wanted = |part: &str| asked.is_empty() || asked.iter().any(|word| word == part);
     let sweeps_pass = !is_wanted("sweeps") || sweeps();
     let audit_passes = !is_wanted("audit") || audit::run();
-    if sweeps_pass && audit_passes { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    let command_passes = !is_wanted("command") || command::run(&SCENARIOS[0]);
+    if sweeps_pass && audit_passes && command_passes { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 fn print_calls(scenario: &Scenario) {

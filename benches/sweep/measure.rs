@@ -105,7 +105,7 @@ pub fn model(scenario: &Scenario, model: Model) -> Figures {
     })
 }
 
-async fn measure(scenario: &Scenario, sandbox: &Sandbox, victims: &[Victim], work: impl Future) -> Figures {
+pub async fn measure(scenario: &Scenario, sandbox: &Sandbox, victims: &[Victim], work: impl Future) -> Figures {
     let controllers_throttled = Cell::new(0);
     let controllers = async {
         if scenario.controllers {

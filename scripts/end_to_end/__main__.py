@@ -22,6 +22,7 @@ from . import (
     stage_local,
     stage_page,
     stage_release,
+    stage_stuck,
     stage_terraform,
     stage_trial,
     stage_update,
@@ -42,6 +43,7 @@ STAGES: dict[str, Callable[[Workspace], None]] = {
     "doctor": stage_doctor.run,
     "release": stage_release.run,
     "terraform": stage_terraform.run,
+    "stuck": stage_stuck.run,
     "trial": stage_trial.run,
 }
 

@@ -49,7 +49,7 @@ def run(workspace: Workspace) -> None:
         raise Skipped("installing Terraform, OpenTofu and TFLint needs micromamba on the path")
     release = unpacked_release(workspace)
     modules = release.deployment / "terraform"
-    env = {"TF_CLI_CONFIG_FILE": str(_use_the_installed_provider(tools, workspace.folder))}
+    env = {"TF_CLI_CONFIG_FILE": str(use_the_installed_provider(tools, workspace.folder))}
     _lint_and_validate(tools / "bin", modules, env)
 
     with (
@@ -131,7 +131,7 @@ def _proxy_to(cloud: Aws) -> Iterator[str]:
         proxy.shutdown()
 
 
-def _use_the_installed_provider(tools: Path, folder: Path) -> Path:
+def use_the_installed_provider(tools: Path, folder: Path) -> Path:
     """Returns a configuration file with which no registry is asked."""
     mirror = folder / "providers"
     mirror.mkdir()

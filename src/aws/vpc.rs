@@ -9,7 +9,7 @@ use super::{Aws, Result, all_pages, required};
 use crate::model::call::{Call, ec2_read};
 use crate::model::{ResourceId, Tags, VpcId};
 
-const ENDPOINTS: Call = ec2_read!("ec2:DescribeVpcEndpoints");
+pub const ENDPOINTS: Call = ec2_read!("ec2:DescribeVpcEndpoints");
 const NAT_GATEWAYS: Call = ec2_read!("ec2:DescribeNatGateways");
 pub const SUBNETS: Call = ec2_read!("ec2:DescribeSubnets");
 pub const INTERNET_GATEWAYS: Call = ec2_read!("ec2:DescribeInternetGateways");

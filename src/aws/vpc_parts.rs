@@ -2,7 +2,7 @@
 
 use aws_sdk_ec2::types as sdk;
 use futures::FutureExt;
-use futures::future::{LocalBoxFuture, join_all};
+use futures::future::{LocalBoxFuture, join, join_all};
 
 use super::ec2::{describe, filter, filter_sets, tags};
 use super::vpc::{INTERNET_GATEWAYS, SUBNETS};
@@ -10,10 +10,10 @@ use super::{Aws, AwsError, Result, required};
 use crate::model::call::{Call, Cause, ec2_read};
 use crate::model::{Tags, VpcId};
 
-const VPCS: Call = ec2_read!("ec2:DescribeVpcs");
-const ROUTE_TABLES: Call = ec2_read!("ec2:DescribeRouteTables");
-const ACLS: Call = ec2_read!("ec2:DescribeNetworkAcls");
-const EGRESS_ONLY_GATEWAYS: Call = ec2_read!("ec2:DescribeEgressOnlyInternetGateways");
+pub const VPCS: Call = ec2_read!("ec2:DescribeVpcs");
+pub const ROUTE_TABLES: Call = ec2_read!("ec2:DescribeRouteTables");
+pub const ACLS: Call = ec2_read!("ec2:DescribeNetworkAcls");
+pub const EGRESS_ONLY_GATEWAYS: Call = ec2_read!("ec2:DescribeEgressOnlyInternetGateways");
 const VPN_GATEWAYS: Call = ec2_read!("ec2:DescribeVpnGateways");
 const PEERINGS: Call = ec2_read!("ec2:DescribeVpcPeeringConnections");
 const GROUP_ASSOCIATIONS: Call = ec2_read!("ec2:DescribeSecurityGroupVpcAssociations");
@@ -23,8 +23,8 @@ const CARRIER_GATEWAYS: Call = Call { errors: NOT_IN_THIS_REGION, ..ec2_read!("e
 const OUTPOSTS_ASSOCIATIONS: Call =
     Call { errors: NOT_IN_THIS_REGION, ..ec2_read!("ec2:DescribeLocalGatewayRouteTableVpcAssociations") };
 
-const ROUTE_TABLES_PER_PAGE: i32 = 100;
-const EGRESS_ONLY_GATEWAYS_PER_PAGE: i32 = 255;
+pub const ROUTE_TABLES_PER_PAGE: i32 = 100;
+pub const EGRESS_ONLY_GATEWAYS_PER_PAGE: i32 = 255;
 
 pub struct VpcPart {
     pub noun: &'static str,
@@ -35,37 +35,53 @@ pub struct VpcPart {
 /// The id and tags of each one that a listing shows. `None` stands for one that does not hold the VPC.
 type Found = Vec<Option<(String, Option<Vec<sdk::Tag>>)>>;
 
+/// The parts that were found, and each listing that failed, with the noun of what it would have shown.
+type Listed = (Vec<VpcPart>, Vec<(&'static str, AwsError)>);
+
+async fn gather<const N: usize>(listings: [(&'static str, LocalBoxFuture<'_, Result<Found>>); N]) -> Listed {
+    let (mut parts, mut failures) = (Vec::new(), Vec::new());
+    for (noun, found) in join_all(listings.map(async |(noun, listing)| (noun, listing.await))).await {
+        match found {
+            Ok(found) => {
+                parts.extend(found.into_iter().flatten().map(|(id, its)| VpcPart { noun, id, tags: tags(its) }))
+            }
+            Err(error) if error.cause == Cause::Gone => {}
+            Err(error) => failures.push((noun, error)),
+        }
+    }
+    (parts, failures)
+}
+
 impl Aws {
     pub async fn has_vpc(&self, vpc: &VpcId) -> Result<bool> {
         let filters = filter_sets("vpc-id", &[vpc]);
         Ok(!describe!(self, VPCS, self.ec2().describe_vpcs(), filters, vpcs, drop).is_empty())
     }
 
-    /// Also returns each listing that failed, with the noun of what it would have shown.
-    pub async fn parts_of(&self, vpc: &VpcId) -> (Vec<VpcPart>, Vec<(&'static str, AwsError)>) {
-        let listings: [(&'static str, LocalBoxFuture<Result<Found>>); 10] = [
+    pub async fn parts_of(&self, vpc: &VpcId) -> Listed {
+        let own = gather([
             ("subnet", self.subnets_of(vpc).boxed_local()),
             ("route table", self.route_tables_of(vpc).boxed_local()),
             ("network ACL", self.acls_of(vpc).boxed_local()),
             ("internet gateway", self.internet_gateways_of(vpc).boxed_local()),
             ("egress-only gateway", self.egress_only_gateways_of(vpc).boxed_local()),
+        ]);
+        let ((mut parts, mut failures), (links, more_failures)) = join(own, self.links_of(vpc)).await;
+        parts.extend(links);
+        failures.extend(more_failures);
+        (parts, failures)
+    }
+
+    /// The parts that tie it to another network.
+    pub async fn links_of(&self, vpc: &VpcId) -> Listed {
+        gather([
             ("VPN gateway", self.vpn_gateways_of(vpc).boxed_local()),
             ("carrier gateway", self.carrier_gateways_of(vpc).boxed_local()),
             ("peering connection", self.peerings_of(vpc).boxed_local()),
             ("associated security group", self.group_associations_of(vpc).boxed_local()),
             ("Outposts association", self.outposts_associations_of(vpc).boxed_local()),
-        ];
-        let (mut parts, mut failures) = (Vec::new(), Vec::new());
-        for (noun, found) in join_all(listings.map(async |(noun, listing)| (noun, listing.await))).await {
-            match found {
-                Ok(found) => {
-                    parts.extend(found.into_iter().flatten().map(|(id, its)| VpcPart { noun, id, tags: tags(its) }))
-                }
-                Err(error) if error.cause == Cause::Gone => {}
-                Err(error) => failures.push((noun, error)),
-            }
-        }
-        (parts, failures)
+        ])
+        .await
     }
 
     async fn subnets_of(&self, vpc: &VpcId) -> Result<Found> {

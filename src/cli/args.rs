@@ -144,8 +144,8 @@ pub struct Selection {
     /// Keep all that this Terraform or OpenTofu state manages; - reads standard input
     #[arg(long, value_name = "FILE")]
     pub keep_state: Vec<PathBuf>,
-    /// Also remove this kind: instance, volume, dns-record, log-group, oidc-provider, instance-profile, launch-template, guardduty or all; repeat it, or use commas
-    #[arg(long, value_name = "KIND")]
+    /// Also remove this kind: instance, volume, dns-record, log-group, oidc-provider, instance-profile, launch-template, guardduty or all; repeat it, or use commas. plan and clean also take network, with --scope owned
+    #[arg(long, value_name = "KIND", value_parser = AlsoDelete::from_the_command_line)]
     pub also_delete: Vec<AlsoDelete>,
     /// Fail if nothing bears the cluster's tags, as in a wrong region or VPC
     #[arg(long)]
@@ -203,13 +203,12 @@ pub struct Explain {
 }
 
 #[derive(Args)]
-#[command(mut_arg("clusters", |arg| arg.index(1).value_name("CLUSTER").num_args(1).help("The name in the cluster's tags, or its EKS ARN")))]
-#[command(mut_arg("from", |arg| arg.hide(true)))]
+#[command(override_usage = "cluster-sweeper teardown [OPTIONS] <CLUSTER> -- <COMMAND>...")]
 pub struct Teardown {
     #[command(flatten)]
     pub clean: Clean,
     /// The command that deletes the cluster, with its arguments; no shell reads it
-    #[arg(index = 2, last = true, required = true, value_name = "COMMAND")]
+    #[arg(last = true, required = true, value_name = "COMMAND")]
     pub command: Vec<OsString>,
 }
 

@@ -74,12 +74,15 @@ pub async fn targets(
     any_cluster: &SweepSpec,
 ) -> Result<Targets, Failure> {
     let batch = session.batch_in(location, &session.deadline(READING_TIME)).await?;
+    let (caches, began_at) = (session.caches_of(location), batch.clock.now());
     let mut targets = Targets { is_by_id: true, ..Targets::default() };
     let mut by_vpc: BTreeMap<VpcId, Holders> = BTreeMap::new();
     for subject in subjects.iter().unique_by(|subject| &subject.id) {
         let absent = || read::absent(subject, location);
-        let contents =
-            session.with_progress("Reading the VPC", read::contents(&batch, subject)).await?.ok_or_else(absent)?;
+        let contents = session
+            .with_progress("Reading the VPC", read::contents(&batch, &caches, subject))
+            .await?
+            .ok_or_else(absent)?;
         let of_the_subject = tree::tree(subject, &contents).ok_or_else(absent)?;
         if let Some(vpc) = &contents.vpc {
             let of_the_vpc = tree::tree(&Subject::vpc(vpc), &contents).ok_or_else(absent)?;
@@ -92,6 +95,8 @@ pub async fn targets(
         let adding = add_one_vpc(session, &batch, location, holders, any_cluster, &mut targets);
         session.with_progress("Looking for the clusters", adding).await?;
     }
+    // The tags that were just read are newer than the command, and so need not be read again.
+    targets.all.iter_mut().for_each(|target| target.state.sent_at = began_at);
     Ok(targets)
 }
 

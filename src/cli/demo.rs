@@ -10,11 +10,12 @@ use super::exit::Exit;
 use super::{Console, layout, render};
 use crate::model::Kind;
 use crate::model::report::{Outcome, Report, Resource as Reported};
-use crate::sandbox::{DEAD_LETTERS, Resource, Sandbox, Stack};
+use crate::sandbox::{DEAD_LETTERS, Resource, Sandbox, Stack, Type};
 use crate::text::counted;
 
 const WITH_AN_ADOPTED_BALANCER: &str = "shop-staging";
 const WITH_NODES: &str = "batch-jobs";
+const STUCK_VPC: &str = "vpc-0a1b2c3d4e5f60007";
 const FURTHER_KINDS: &str = "instance,volume";
 const REQUESTS: [(&str, &str); 5] = [
     (WITH_AN_ADOPTED_BALANCER, "was deleted, and left load balancers behind; Terraform made one"),
@@ -85,5 +86,18 @@ pub async fn run(console: &dyn Console, sandbox: &Sandbox, as_json: bool) -> Exi
     let rows =
         by_service.into_iter().map(|(service, calls)| vec![format!("{:>4}", sum(calls.collect())), service.into()]);
     console.print(&layout::columns(rows).join("\n"));
-    Exit::Clean
+    free_a_stuck_vpc(console, sandbox).await
+}
+
+async fn free_a_stuck_vpc(console: &dyn Console, sandbox: &Sandbox) -> Exit {
+    sandbox.with(|account| {
+        account.add_cluster("preview-7", STUCK_VPC);
+        account.add(Resource::new(Type::Subnet, STUCK_VPC));
+    });
+    let words = ["cluster-sweeper", "clean", STUCK_VPC, "--yes"];
+    let command = render::paint(render::BOLD, &words.join(" "));
+    console.print(&format!(
+        "\nWith no function, when a destroy is stuck and all you have is the id in its error:\n$ {command}"
+    ));
+    Box::pin(super::run(words, console, sandbox)).await
 }

@@ -48,6 +48,9 @@ pub fn requests(args: &Send, console: &dyn Console) -> Result<Vec<Request>, Fail
     }
     let keep = keep::list(&args.selection, console)?;
     // An entry may rightly match nothing where it comes from a state, or is meant for another of the clusters.
+    if args.selection.further_kinds().has_the_network() {
+        return Err(Failure::misuse("the function never deletes a network").hint("use the command clean"));
+    }
     let strict_keep = !keep.is_empty() && args.selection.keep_state.is_empty() && args.clusters.len() == 1;
     let mut requests = Vec::new();
     for cluster in &args.clusters {

@@ -15,6 +15,7 @@ use crate::journal::{Journal, Table};
 use crate::kinds::Caches;
 use crate::model::cluster::Place;
 use crate::model::names::{self, ClusterRef, QueueUrl};
+use crate::model::optional::AlsoDelete;
 use crate::model::{AccountId, Location, Obstacle, RegionName};
 use crate::plan::Policy;
 use crate::settings::{self, DEFAULT_JOURNAL_DAYS};
@@ -47,7 +48,7 @@ pub struct Session<'a> {
     pub local_journal: Journal<'a>,
     /// The role through which any other account is reached.
     pub role_name: Option<String>,
-    pub caches: RefCell<HashMap<Location, Caches>>,
+    caches: RefCell<HashMap<Location, Caches>>,
     profile: Option<String>,
 }
 
@@ -149,7 +150,8 @@ impl<'a> Opener<'a> {
         last_resort: Option<&RegionName>,
     ) -> Result<Session<'a>, Failure> {
         let Global { api_budget, json, .. } = self.global;
-        let policy = settings::policy(&settings::from_environment)?;
+        let mut policy = settings::policy(&settings::from_environment)?;
+        policy.also_delete.extend(&AlsoDelete::the_network());
         let cloud = self.backend.cloud(profile, region.map(AsRef::as_ref), *api_budget).await;
         let Some(region) = region.cloned().or(cloud.region()).or(last_resort.cloned()) else {
             let hint = "pass --region, or set AWS_REGION; --sandbox needs neither";
@@ -260,6 +262,10 @@ impl Session<'_> {
     pub async fn batch_in(&self, location: &Location, deadline: &Deadline) -> Result<Batch, Failure> {
         let aws = self.reach(location, deadline).await.map_err(|obstacle| Failure::new(obstacle.why))?;
         Ok(Batch::new(&aws, self.aws_clock))
+    }
+
+    pub fn caches_of(&self, location: &Location) -> Caches {
+        self.caches.borrow_mut().entry(location.clone()).or_default().clone()
     }
 
     /// For tidying up, which must happen after Ctrl-C too.

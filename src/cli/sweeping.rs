@@ -58,7 +58,7 @@ impl Session<'_> {
             }
         };
         let (positions, requests): (Vec<usize>, Vec<SweepRequest>) = requests.into_iter().unzip();
-        let caches = self.caches.borrow_mut().entry(location.clone()).or_default().clone();
+        let caches = self.caches_of(location);
         let context = SweepContext {
             aws,
             location: location.clone(),

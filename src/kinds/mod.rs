@@ -13,6 +13,7 @@ pub mod network;
 pub mod oidc_provider;
 pub mod reported;
 pub mod volume;
+pub mod vpc;
 
 /// What is kept of one account and region from one invocation to the next.
 #[cfg(feature = "aws")]

@@ -87,6 +87,8 @@ pub enum Swept {
     Always,
     /// Only if `alsoDelete` has this word. Otherwise it is reported as a leftover.
     Optional(&'static str),
+    /// Only if a person at a terminal asks for the cluster's network. No request can, and no role of ours may.
+    WithTheNetwork,
     Never,
 }
 
@@ -157,13 +159,22 @@ impl Kind {
     pub fn word(self) -> Option<&'static str> {
         match self.spec().swept {
             Swept::Optional(word) => Some(word),
-            Swept::Always | Swept::Never => None,
+            Swept::Always | Swept::WithTheNetwork | Swept::Never => None,
         }
+    }
+
+    /// The kinds that the function can be asked to remove.
+    pub fn of_the_function() -> impl Iterator<Item = Self> {
+        Self::all().filter(|kind| kind.spec().swept != Swept::WithTheNetwork)
     }
 
     /// The kind that a report gives it.
     pub fn as_reported(self) -> Self {
-        if self == Self::GuardDutyGroup { Self::SecurityGroup } else { self }
+        match self {
+            Self::GuardDutyGroup => Self::SecurityGroup,
+            Self::NetworkEndpoint => Self::VpcEndpoint,
+            other => other,
+        }
     }
 
     /// Its monthly list price, where every resource of the kind has the same.

@@ -12,6 +12,7 @@ use super::names::{list, made_of};
 use crate::text::quoted;
 
 const ALL: &str = "all";
+const NETWORK: &str = "network";
 const MAX_SNAPSHOT_DAYS: u32 = 3653;
 const MAX_ZONE_ID_BYTES: usize = 32;
 
@@ -35,6 +36,21 @@ pub struct AlsoDelete {
 }
 
 impl AlsoDelete {
+    /// Like `from_str`, and also takes `network`, which no request can ask for and `all` does not stand for.
+    pub fn from_the_command_line(text: &str) -> Result<Self, String> {
+        let (network, others): (Vec<&str>, Vec<&str>) = list(text).partition(|word| word.eq_ignore_ascii_case(NETWORK));
+        let mut asked: Self = others.join(",").parse()?;
+        asked.words.extend(network.first().and(Some(NETWORK)));
+        Ok(asked)
+    }
+
+    pub fn the_network() -> Self {
+        Self { words: [NETWORK].into(), has_all: false }
+    }
+
+    pub fn has_the_network(&self) -> bool {
+        self.words.contains(NETWORK)
+    }
     pub fn all() -> Self {
         Self { words: BTreeSet::new(), has_all: true }
     }
@@ -60,6 +76,7 @@ impl AlsoDelete {
         match kind.spec().swept {
             Swept::Always => true,
             Swept::Optional(word) => self.words.contains(word),
+            Swept::WithTheNetwork => self.has_the_network(),
             Swept::Never => false,
         }
     }
@@ -109,6 +126,7 @@ impl FromStr for AlsoDelete {
             match (known.words.get(word.as_str()), Kind::named(&word)) {
                 (Some(word), _) => _ = asked.words.insert(word),
                 _ if word == ALL => asked.has_all = true,
+                _ if word == NETWORK => return Err(format!("{NETWORK} can be asked for only with the command clean")),
                 (None, Some(kind)) if kind.spec().swept == Swept::Always => {
                     return Err(format!("{} needs no asking for; the others are {known}", quoted(entry)));
                 }

@@ -22,6 +22,8 @@ pub enum Type {
     Instance,
     Endpoint,
     NatGateway,
+    /// One with tags, or that is to be deleted. Any other exists for as long as anything is in it.
+    Vpc,
     Subnet,
     InternetGateway,
     EgressOnlyGateway,
@@ -220,6 +222,7 @@ impl Account {
             Type::Instance => format!("i-0{hex}"),
             Type::Endpoint => format!("vpce-0{hex}"),
             Type::NatGateway => format!("nat-0{hex}"),
+            Type::Vpc => resource.vpc.clone().unwrap_or_default(),
             Type::Subnet => format!("subnet-0{hex}"),
             Type::InternetGateway => format!("igw-0{hex}"),
             Type::EgressOnlyGateway => format!("eigw-0{hex}"),
@@ -340,11 +343,17 @@ impl Account {
             Type::InstanceProfile if !resource.values.is_empty() => return Err("DeleteConflict"),
             Type::LogGroup if resource.protected => return Err("ValidationException"),
             Type::Endpoint if resource.protected => return Err("OperationNotPermitted"),
+            Type::Address if parent.is_some_and(Resource::exists) => return Err("InvalidIPAddress.InUse"),
+            _ if self.holds_a_part_of_the_network(resource) => return Err("DependencyViolation"),
             _ => {}
         }
         match resource.kind {
             Type::Instance => self.begin_to_remove(id, "shutting-down"),
-            Type::Endpoint => self.begin_to_remove(id, "deleting"),
+            Type::Endpoint | Type::NatGateway => self.begin_to_remove(id, "deleting"),
+            Type::Vpc => {
+                let built_in: Vec<String> = self.inside(id).map(|part| part.id.clone()).collect();
+                built_in.iter().for_each(|part| self.vanish(part));
+            }
             _ => self.vanish(id),
         }
         self.edit(id).removed_by_call = true;
@@ -360,6 +369,30 @@ impl Account {
             self.resources[serial].gone_at.get_or_insert(end);
         }
         self.edit(id).state = state.into();
+    }
+
+    /// What is in the VPC, with the VPC itself.
+    pub(super) fn inside(&self, vpc: &str) -> impl Iterator<Item = &Resource> {
+        self.all().filter(move |resource| resource.vpc.as_deref() == Some(vpc))
+    }
+
+    /// An interface with no subnet of its own is in each, and each subnet is associated with every table and ACL.
+    fn holds_a_part_of_the_network(&self, part: &Resource) -> bool {
+        let mut inside = self.inside(part.vpc.as_deref().unwrap_or_default());
+        let is_in_it = |other: &Resource| other.subnet.as_ref().is_none_or(|subnet| *subnet == part.id);
+        let is_in_no_vpc =
+            |kind| matches!(kind, Type::Vpc | Type::Address | Type::TargetGroup | Type::Volume | Type::LogGroup);
+        match part.kind {
+            Type::Subnet => {
+                inside.any(|other| matches!(other.kind, Type::Interface | Type::Instance) && is_in_it(other))
+            }
+            Type::RouteTable | Type::NetworkAcl => {
+                part.name == "default" || inside.any(|other| other.kind == Type::Subnet)
+            }
+            Type::InternetGateway => part.vpc.is_some(),
+            Type::Vpc => inside.any(|other| other.name != "default" && !is_in_no_vpc(other.kind)),
+            _ => false,
+        }
     }
 
     /// A group's own rules go with it, and a rule in a peered VPC only goes stale.

@@ -81,7 +81,9 @@ async fn beside_a_live_cluster_only_a_name_whose_deletion_is_on_record_is_swept(
         assert!(rig.removed().is_empty());
 
         let deleted_at = rig.world().now() - Duration::from_hours(1);
-        rig.with(|account| account.history.add(&cluster_sweeper::sandbox::event_history::deletion_record("c", VPC, "", deleted_at)));
+        rig.with(|account| {
+            account.history.add(&cluster_sweeper::sandbox::event_history::deletion_record("c", VPC, "", deleted_at))
+        });
         said(&rig, &format!("clean {VPC} --yes")).await;
         assert_eq!(rig.removed(), rig.c.leaks());
     }

@@ -54,12 +54,21 @@ fn specimen(kind: Kind, cluster: &str, account: &mut Account) -> Specimen {
         Kind::GuardDutyGroup => (account.add_guardduty(vpc)[1].clone(), "aws_security_group"),
         Kind::ElasticIp => (add(new(Type::Address).cluster_tag(cluster, "owned")), "aws_eip"),
         Kind::NatGateway => (add(new(Type::NatGateway).cluster_tag(cluster, "owned")), "aws_nat_gateway"),
+        Kind::NetworkEndpoint
+        | Kind::Subnet
+        | Kind::RouteTable
+        | Kind::NetworkAcl
+        | Kind::InternetGateway
+        | Kind::EgressOnlyGateway
+        | Kind::Vpc => {
+            unreachable!("the function does not know a network, which `network.rs` tests")
+        }
     };
     Specimen { terraform_id: id.clone(), id, terraform_type }
 }
 
 fn removable_kinds() -> impl Iterator<Item = Kind> {
-    Kind::all().filter(|kind| !kind.spec().changes.is_empty())
+    Kind::of_the_function()
 }
 
 /// An account with a leak of the cluster `c`, and one of the same kind that belongs to `c-2`.
@@ -124,8 +133,8 @@ impl Trial {
 #[tokio::test(start_paused = true)]
 async fn what_was_not_asked_for_is_a_leftover_and_no_new_kind_is_among_the_resources() {
     let released = ["classic-load-balancer", "load-balancer", "target-group", "network-interface", "security-group"];
-    for trial in Kind::all().filter(|kind| !kind.family().is_always_swept() && *kind != Kind::Snapshot).map(Trial::new)
-    {
+    let reported = Kind::of_the_function().chain([Kind::ElasticIp, Kind::NatGateway]);
+    for trial in reported.filter(|kind| !kind.family().is_always_swept() && *kind != Kind::Snapshot).map(Trial::new) {
         let report = trial.sweep(json!({ "alsoDelete": null })).await;
         assert!(trial.has(&trial.ours) && leftovers(&report).contains(&&*trial.ours.id), "{report:#}");
         assert!(!leftovers(&report).contains(&&*trial.foreign.id), "{report:#}");
@@ -248,7 +257,7 @@ fn its_reads_are_always_granted_and_its_changes_only_when_switched_on_and_never_
             actions(&role, "Allow", |condition, _| condition.is_none_or(|name| deployed.holds(name)))
         };
         let denied = actions(&role, "Deny", |_, statement| statement["Condition"] == on_the_keep_tag);
-        for kind in Kind::all() {
+        for kind in Kind::of_the_function() {
             for read in kind.spec().reads.iter().map(|call| iam_action(call.action)) {
                 assert!(granted("report", &[]).contains(&read), "{read}");
             }

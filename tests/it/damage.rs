@@ -422,7 +422,7 @@ async fn a_command_with_a_damaged_answer_fails_or_says_what_it_would_have_said()
     let [subnet, gateway, ..] = account().1;
     let functions = actions(&load("member-role.yaml"), "Allow", |_, _| true);
     let mut damaged = functions.clone();
-    let explains = [subnet, gateway, VPC.into()].map(|id| format!("explain {id}"));
+    let explains = [subnet, gateway, VPC.into(), OTHER_VPC.into()].map(|id| format!("explain {id}"));
     for command in explains.iter().map(String::as_str).chain(["orphans --all-regions", "send c --wait"]) {
         let output = async |sandbox: &Sandbox| {
             let screen = Screen::default();
@@ -437,7 +437,11 @@ async fn a_command_with_a_damaged_answer_fails_or_says_what_it_would_have_said()
             };
             damager.install(&sandbox, move |call, _| is_picked(&iam_action(&call.call)));
             let result = output(&sandbox).await;
-            assert!(result == undamaged || result == (1, String::new()), "{command}: {result:?}");
+            let says_what_it_missed = result.1.contains("Could not see");
+            assert!(
+                result == undamaged || result == (1, String::new()) || says_what_it_missed,
+                "{command}: {result:?}"
+            );
             damager.collect(&sandbox);
         });
         damaged.extend(actions.await);

@@ -77,6 +77,7 @@ async fn the_read_only_policy_is_what_the_read_only_commands_need() {
         "plan shop-staging",
         "orphans --all-regions",
         "explain vpc-0a1b2c3d4e5f60003",
+        "explain vpc-0000000e",
         "explain subnet-0000000a",
         "explain igw-0000000a",
     ] {

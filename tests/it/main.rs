@@ -24,6 +24,7 @@ mod iam;
 mod journal;
 mod kinds;
 mod layers;
+mod network;
 mod not_found;
 mod notices;
 mod ownership;

@@ -110,7 +110,8 @@ async fn our_reports_use_no_value_that_its_reader_would_reject() {
         let variants = definition["oneOf"].as_array().into_iter().flatten().chain([definition]);
         let ours = variants.flat_map(|v| v["enum"].as_array().into_iter().flatten().chain(v.get("const")));
         // A kind that goes on request is among the resources only of those who ask, as the conformance test shows.
-        let is_unasked = |word: &&str| cluster_sweeper::Kind::named(word).is_none_or(|kind| kind.word().is_none());
+        let is_unasked =
+            |word: &&str| cluster_sweeper::Kind::named(word).is_none_or(|kind| kind.family().is_always_swept());
         let ours = ours.map(|value| value.as_str().unwrap()).filter(is_unasked);
         assert_eq!(ours.map(String::from).collect::<BTreeSet<_>>(), words(values));
     }

@@ -151,7 +151,7 @@ async fn the_roles_grant_exactly_the_calls_that_the_code_makes() {
     );
 
     let changes: BTreeSet<String> =
-        Kind::all().flat_map(|kind| kind.spec().changes).map(|call| iam_action(call.action)).collect();
+        Kind::of_the_function().flat_map(|kind| kind.spec().changes).map(|call| iam_action(call.action)).collect();
     assert_eq!(made_where(&|action, _| is_a_sweeps(action) && !is_a_read(action)), changes);
     for role in [&template, &member] {
         assert_eq!(role["Conditions"]["Deletes"], json!({ "!Equals": [{ "!Ref": "Mode" }, "delete"] }));

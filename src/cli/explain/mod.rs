@@ -35,7 +35,8 @@ pub async fn run(opener: &Opener<'_>, Explain { id: subject, account, stack }: &
     keep_tags.extend(&session.obey_the_stack(stack).await?);
     let session = &session;
     let batch = session.batch_in(&location, &session.deadline(READING_TIME)).await?;
-    let contents = session.with_progress("Reading the VPC", read::contents(&batch, subject)).await?;
+    let contents =
+        session.with_progress("Reading the VPC", read::contents(&batch, &Default::default(), subject)).await?;
     let contents = contents.ok_or_else(|| read::absent(subject, &location))?;
     let tree = tree::tree(subject, &contents).ok_or_else(|| read::absent(subject, &location))?;
     let verdict = Verdict::of(&batch.aws, subject, &contents, &tree).await;

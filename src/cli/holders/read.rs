@@ -9,6 +9,7 @@ use super::{Subject, SubjectKind};
 use crate::aws;
 use crate::aws::vpc::Fixture;
 use crate::cli::exit::Failure;
+use crate::kinds::Caches;
 use crate::kinds::network::aws::{GroupQuery, InterfaceQuery};
 use crate::kinds::network::inventory::{Inventory, NetworkInterface};
 use crate::kinds::network::scan::whole_vpc;
@@ -35,7 +36,7 @@ pub fn absent(subject: &Subject, Location { account, region }: &Location) -> Fai
 }
 
 /// `None` if the subject does not exist.
-pub async fn contents(batch: &Batch, subject: &Subject) -> aws::Result<Option<Contents>> {
+pub async fn contents(batch: &Batch, caches: &Caches, subject: &Subject) -> aws::Result<Option<Contents>> {
     let (aws, id) = (&batch.aws, &ResourceId::from(subject.id.as_str()));
     let found: Option<Option<VpcId>> = match subject.kind {
         SubjectKind::Vpc => Some(Some(subject.id.as_str().into())),
@@ -49,7 +50,7 @@ pub async fn contents(batch: &Batch, subject: &Subject) -> aws::Result<Option<Co
     let Some(Some(vpc)) = found else { return Ok(found.map(|_| Contents::default())) };
 
     let (mut inventory, interfaces, instances, endpoints, nat_gateways) = try_join!(
-        whole_vpc(batch, &vpc),
+        whole_vpc(batch, caches, &vpc),
         aws.interfaces(InterfaceQuery::InVpc(&vpc)),
         aws.instances_in(&vpc),
         aws.endpoints(&vpc),

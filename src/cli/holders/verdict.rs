@@ -79,7 +79,7 @@ impl Holder {
 impl Verdict {
     /// A read that fails is no error, and keeps the verdict from saying that the subject is free.
     pub async fn read(batch: &Batch, subject: &Subject) -> Self {
-        let contents = match read::contents(batch, subject).await {
+        let contents = match read::contents(batch, &Default::default(), subject).await {
             Ok(contents) => contents,
             Err(error) => {
                 return Self {

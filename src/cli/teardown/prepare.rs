@@ -22,6 +22,11 @@ pub async fn open<'a>(opener: &Opener<'a>, args: &Teardown) -> Result<(Session<'
     if !matches!(args.clean.plan.clusters[..], [Either::Left(_)]) {
         return Err(Failure::misuse("teardown takes one cluster's name or ARN"));
     }
+    if args.clean.plan.selection.further_kinds().has_the_network() {
+        return Err(
+            Failure::misuse("teardown leaves the network to the command that it runs").hint("use clean afterwards")
+        );
+    }
     let (session, mut targets) = targets::open(opener, &args.clean.plan).await?;
     let target = &mut targets.all[0];
     if let Some(refusal) = session.policy.objection_to_name(&target.spec.cluster) {

@@ -35,7 +35,10 @@ fn every_format_keeps_what_is_managed_and_no_data_source() {
         let state = read(text.as_bytes()).unwrap();
         let others: Vec<_> = state.ids.iter().filter(|id| !managed.contains(&id.as_str())).collect();
         assert!(managed.iter().all(|id| state.ids.contains(*id)), "{state:?}");
-        assert!(others.iter().all(|id| id.starts_with("sgr-")), "{others:?}");
+        assert!(
+            others.iter().all(|id| ["sgr-", "subnet-", "vpc-"].iter().any(|start| id.starts_with(start))),
+            "{others:?}"
+        );
         assert_eq!((state.managed, state.release_command), (12, None));
     }
 }

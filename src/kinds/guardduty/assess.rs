@@ -4,7 +4,9 @@ use std::rc::Rc;
 
 use crate::kinds::listed::{Case, Details, Listed};
 use crate::kinds::network::assess::holder_behind;
-use crate::kinds::network::inventory::{BALANCER_DESCRIPTION, CONTROL_PLANE_DESCRIPTION, NetworkInterface};
+use crate::kinds::network::inventory::{
+    BALANCER_DESCRIPTION, CONTROL_PLANE_DESCRIPTION, ENDPOINT_DESCRIPTION, NetworkInterface,
+};
 use crate::model::claims::names_cluster;
 use crate::model::kind::Family;
 use crate::model::{ClusterName, Kind, ResourceId, Tags};
@@ -16,7 +18,6 @@ pub const MANAGED_TAG: &str = "GuardDutyManaged";
 const PLUMBING: [&str; 3] = ["nat_gateway", "natGateway", "vpc_endpoint"];
 /// How AWS's services start the descriptions of those.
 const PLUMBING_DESCRIPTIONS: [&str; 2] = ["Interface for NAT Gateway ", ENDPOINT_DESCRIPTION];
-const ENDPOINT_DESCRIPTION: &str = "VPC Endpoint Interface ";
 
 const INSTALLERS_ENDPOINT: &str =
     "the cluster's installer made it, and other things may use it: if none do, delete it yourself";
@@ -58,7 +59,8 @@ impl Details for Part {
             draft.add_unread(Self::KIND, "GuardDuty's endpoint is looked for only if the request names the VPC");
         }
         let (parts, others): (Vec<&Listed<Self>>, Vec<_>) = parts.iter().partition(|part| is_guarddutys(&part.tags));
-        for endpoint in others.into_iter().filter(|part| part.kind == Kind::VpcEndpoint) {
+        let is_only_reported = !draft.sweep.may_remove(Kind::NetworkEndpoint);
+        for endpoint in others.into_iter().filter(|part| part.kind == Kind::VpcEndpoint && is_only_reported) {
             let mut case = endpoint.case(None);
             case.why_not_ours = Some(INSTALLERS_ENDPOINT);
             case.spare(INSTALLERS_ENDPOINT);
@@ -91,8 +93,14 @@ fn case_of(draft: &Draft, part: &Listed<Part>) -> Case {
     let mut case = part.case(Some(format!("{MANAGED_TAG}=true, in the cluster's VPC")));
     case.item.matched = false;
     case.remark = Some("it goes only if nothing else is left in the VPC".into());
-    let Occupants { instances, eks_clusters, interfaces } = &*part.details.occupants;
-    let still_has = |what: String| format!("the VPC still has {what}, which GuardDuty may watch");
+    wait_for_an_empty_vpc(&mut case, draft, &part.details.occupants, "which GuardDuty may watch");
+    case
+}
+
+/// Has a resource wait for each occupant that the sweep removes, and stay for any other. `so_what` ends the reason.
+pub fn wait_for_an_empty_vpc(case: &mut Case, draft: &Draft, occupants: &Occupants, so_what: &str) {
+    let Occupants { instances, eks_clusters, interfaces } = occupants;
+    let still_has = |what: String| format!("the VPC still has {what}, {so_what}");
     for cluster in eks_clusters {
         case.item.keep(still_has(format!("the EKS cluster {cluster}")));
     }
@@ -103,7 +111,6 @@ fn case_of(draft: &Draft, part: &Listed<Part>) -> Case {
         let what = format!("the interface {} ({})", interface.id, quoted(&interface.description));
         case.stays_with(holder_behind(interface, draft), still_has(what));
     }
-    case
 }
 
 fn add_group(draft: &mut Draft, group: &Listed<Part>, endpoints: &[&Listed<Part>]) {

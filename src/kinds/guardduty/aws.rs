@@ -57,15 +57,7 @@ async fn read_occupants(aws: &Aws, parts: &mut [Listed<Part>]) -> Result<()> {
     if vpcs.is_empty() {
         return Ok(());
     }
-    let contents = vpcs.iter().map(|vpc| try_join(aws.instances_in(vpc), aws.interfaces(InterfaceQuery::InVpc(vpc))));
-    let (clusters, contents) = try_join(aws.eks_clusters(), try_join_all(contents)).await?;
-    for (vpc, (instances, interfaces)) in vpcs.into_iter().zip(contents) {
-        let in_the_vpc = clusters.iter().filter(|(_, cluster)| cluster.vpc.as_ref() == Some(&vpc));
-        let occupants = Rc::new(Occupants {
-            eks_clusters: in_the_vpc.map(|(name, _)| name.clone()).collect(),
-            instances: instances.into_iter().map(|instance| instance.id).collect(),
-            interfaces,
-        });
+    for (vpc, occupants) in vpcs.iter().cloned().zip(occupants_of(aws, &vpcs).await?.into_iter().map(Rc::new)) {
         for part in parts.iter_mut().filter(|part| part.vpc.as_ref() == Some(&vpc)) {
             part.details.occupants = occupants.clone();
         }
@@ -73,8 +65,24 @@ async fn read_occupants(aws: &Aws, parts: &mut [Listed<Part>]) -> Result<()> {
     Ok(())
 }
 
+/// Those of each VPC, in order.
+pub async fn occupants_of(aws: &Aws, vpcs: &[VpcId]) -> Result<Vec<Occupants>> {
+    let contents = vpcs.iter().map(|vpc| try_join(aws.instances_in(vpc), aws.interfaces(InterfaceQuery::InVpc(vpc))));
+    let (clusters, contents) = try_join(aws.eks_clusters(), try_join_all(contents)).await?;
+    let mut all = Vec::new();
+    for (vpc, (instances, interfaces)) in vpcs.iter().zip(contents) {
+        let in_the_vpc = clusters.iter().filter(|(_, cluster)| cluster.vpc.as_ref() == Some(vpc));
+        all.push(Occupants {
+            eks_clusters: in_the_vpc.map(|(name, _)| name.clone()).collect(),
+            instances: instances.into_iter().map(|instance| instance.id).collect(),
+            interfaces,
+        });
+    }
+    Ok(all)
+}
+
 /// The call succeeds even if the deletion does not, and then gives the error in its answer.
-async fn delete_endpoint(aws: &Aws, id: &ResourceId) -> Result<()> {
+pub async fn delete_endpoint(aws: &Aws, id: &ResourceId) -> Result<()> {
     let request = aws.ec2().delete_vpc_endpoints().vpc_endpoint_ids(id.to_string());
     let attempt = || {
         let sent = request.clone().send();

@@ -2,7 +2,7 @@
 
 pub mod assess;
 #[cfg(feature = "aws")]
-mod aws;
+pub mod aws;
 #[cfg(test)]
 mod tests;
 
@@ -11,7 +11,7 @@ use crate::model::call::{Call, Cause, ec2_read, paced};
 use crate::model::kind::{Extent, KindSpec, Phase, Removal, Swept};
 
 const ENDPOINTS: Call = ec2_read!("ec2:DescribeVpcEndpoints");
-const DELETE_ENDPOINT: Call = paced!(
+pub const DELETE_ENDPOINT: Call = paced!(
     Change,
     "ec2:DeleteVpcEndpoints",
     burst = 4.0,

@@ -132,6 +132,9 @@ pub struct NetworkInterface {
     pub tags: Tags,
 }
 
+/// The endpoint's id follows.
+pub const ENDPOINT_DESCRIPTION: &str = "VPC Endpoint Interface ";
+
 /// The types of interface that an account's own people and programs make. Every other type is an AWS service's.
 pub const ORDINARY_INTERFACE_TYPES: [&str; 6] = ["", "interface", "trunk", "branch", "efa", "efa-only"];
 

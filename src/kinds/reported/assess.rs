@@ -29,6 +29,10 @@ impl Details for Address {
     const FAMILY: Family = Family::ElasticIp;
     const KIND: Kind = Kind::ElasticIp;
 
+    fn is_worth_reading(sweep: &Sweep) -> bool {
+        !sweep.may_remove(Self::KIND)
+    }
+
     fn add_to(draft: &mut Draft, resources: &[&Listed<Self>]) {
         let why = "a DNS record or someone's allow list may name it: if none does, release it yourself";
         report(draft, resources, why);
@@ -38,6 +42,10 @@ impl Details for Address {
 impl Details for NatGateway {
     const FAMILY: Family = Family::NatGateway;
     const KIND: Kind = Kind::NatGateway;
+
+    fn is_worth_reading(sweep: &Sweep) -> bool {
+        !sweep.may_remove(Self::KIND)
+    }
 
     fn concerns(gateway: &Listed<Self>, sweep: &Sweep) -> bool {
         sweep.covers(gateway.vpc.as_ref()) && names_cluster(&gateway.tags, &sweep.cluster)

@@ -24,16 +24,19 @@ pub fn answer(account: &mut Account, operation: &str, request: &Request) -> Answ
         "DeleteVpcEndpoints" => Ok(delete_endpoints(account, request)),
         "DescribeAddresses" => {
             require(request.params["MaxResults"].is_null(), "UnknownParameter")?;
-            describe(
-                Type::Address,
-                "addressesSet",
-                |_, a| json!({ "allocationId": a.id, "publicIp": "192.0.2.7", "tagSet": tags(a) }),
-            )
+            describe(Type::Address, "addressesSet", |account, a| {
+                let association = a.parent.as_ref().and_then(|user| account.get(user)).map(|_| "eipassoc-0000000a");
+                json!({ "allocationId": a.id, "publicIp": "192.0.2.7", "associationId": association, "tagSet": tags(a) })
+            })
         }
         "DescribeNatGateways" => describe(Type::NatGateway, "natGatewaySet", |account, nat| {
-            let addresses = each(account.children(&nat.id, Type::Interface), |i| json!({ "networkInterfaceId": i.id }));
+            let allocation = account.children(&nat.id, Type::Address).first().map(|address| &address.id);
+            let addresses = each(
+                account.children(&nat.id, Type::Interface),
+                |i| json!({ "networkInterfaceId": i.id, "allocationId": allocation }),
+            );
             json!({
-                "natGatewayId": nat.id, "vpcId": nat.vpc, "state": "available", "createTime": nat.created,
+                "natGatewayId": nat.id, "vpcId": nat.vpc, "state": state_or(nat, "available"), "createTime": nat.created,
                 "natGatewayAddressSet": addresses, "tagSet": tags(nat),
             })
         }),

@@ -43,7 +43,7 @@ async fn every_change() -> Vec<Access> {
     rig.sweep_c().await;
     rig.sweep(further_kinds_event(&rig)).await;
     let changes: Vec<Access> = seen.try_iter().collect();
-    for call in Kind::all().flat_map(|kind| kind.spec().changes) {
+    for call in Kind::of_the_function().flat_map(|kind| kind.spec().changes) {
         assert!(changes.iter().any(|access| access.action == call.action), "{}", call.action);
     }
     changes
@@ -108,7 +108,7 @@ fn either_role_may_take_a_snapshot_that_never_expires_but_not_delete_it_or_chang
 async fn a_further_kind_may_not_go_without_the_mark_of_its_maker() {
     let [function, _] = roles("delete");
     let is_judged_by_its_tags = |change: &&Access| {
-        let mut always_swept = Kind::all().filter(|kind| kind.word().is_none());
+        let mut always_swept = Kind::of_the_function().filter(|kind| kind.word().is_none());
         !always_swept.any(|kind| kind.spec().changes.iter().any(|call| call.action == change.action))
             && !["route53:", "logs:", "iam:DeleteOpenID"].iter().any(|start| change.action.starts_with(start))
     };

@@ -2,6 +2,7 @@
 
 mod auditor;
 mod evidence;
+mod network;
 mod oracle;
 mod remains;
 mod world;
@@ -49,7 +50,14 @@ proptest! {
     })]
 
     #[test]
-    fn nothing_wrong_is_removed_and_no_request_is_lost(case in world::cases()) {
+fn a_network_loses_nothing_that_anyone_may_need(case in network::cases()) {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    let violations = runtime.block_on(network::simulate(&case));
+    prop_assert!(violations.is_empty(), "{violations:#?}");
+}
+
+#[test]
+fn nothing_wrong_is_removed_and_no_request_is_lost(case in world::cases()) {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
         let violations = runtime.block_on(simulate(&case));
         prop_assert!(violations.is_empty(), "{violations:#?}");

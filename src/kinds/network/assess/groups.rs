@@ -6,7 +6,7 @@ use super::View;
 use super::balancers::edge_to;
 use super::ownership::{judge_group, judge_interface};
 use crate::kinds::network::inventory::{
-    BALANCER_DESCRIPTION, CONTROL_PLANE_DESCRIPTION, NetworkInterface, interface_description,
+    BALANCER_DESCRIPTION, CONTROL_PLANE_DESCRIPTION, ENDPOINT_DESCRIPTION, NetworkInterface, interface_description,
 };
 use crate::model::rule::Rule;
 use crate::model::{Kind, Obstacle, Resource, ResourceKey, Severity};
@@ -86,6 +86,11 @@ fn edge_to_a_user(draft: &Draft, view: &View, group: ResourceKey, interface: &Ne
         return edge_to(balancer, group, view);
     }
     let state = state_of_group_used_by(draft, view, interface);
+    let endpoint = interface.description.strip_prefix(ENDPOINT_DESCRIPTION);
+    if let Some(endpoint) = endpoint.filter(|_| draft.sweep.may_remove(Kind::NetworkEndpoint)) {
+        let if_gone = Some(ItemState::passing(format!("waits for AWS to release interface {}", interface.id)));
+        return Edge { if_gone, ..Edge::new(group, Kind::NetworkEndpoint.key(&endpoint.into())).if_it_stays(state) };
+    }
     Edge { if_gone: Some(state.clone()), ..Edge::new(group, holder_behind(interface, draft)).if_it_stays(state) }
 }
 

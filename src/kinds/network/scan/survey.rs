@@ -1,7 +1,6 @@
 //! Reads every cluster's resources at once, for the commands that do not know whose they are looking for.
 
 use std::collections::{BTreeSet, HashMap};
-use std::rc::Rc;
 
 use itertools::Itertools;
 use tokio::time::Instant;
@@ -9,6 +8,7 @@ use tokio::time::Instant;
 use super::NetworkReader;
 use super::wanted::{is_in, target_groups_to_survey};
 use crate::aws;
+use crate::kinds::Caches;
 use crate::kinds::network::inventory::{ElbResource, Inventory};
 use crate::kinds::network::listing::Listing;
 use crate::model::claims::clusters_named;
@@ -72,12 +72,14 @@ impl Survey {
 }
 
 /// A VPC's load balancers, groups and detached interfaces, whoever's they are.
-pub async fn whole_vpc(batch: &Batch, vpc: &VpcId) -> aws::Result<Inventory> {
-    let (reader, started) = (NetworkReader::new(batch, Rc::default()), Instant::now());
+///
+/// It reads every tag afresh, and leaves in `caches` what spares a sweep that follows from reading them again.
+pub async fn whole_vpc(batch: &Batch, caches: &Caches, vpc: &VpcId) -> aws::Result<Inventory> {
+    let (reader, started) = (NetworkReader::new(batch, caches.tags.clone()), Instant::now());
     let listing = reader.list(&[Some(vpc.clone())].into()).await?.value;
     let balancers =
         listing.elb_resources().iter().filter(|r| r.kind.is_balancer() && is_in(r, Some(vpc))).collect_vec();
-    reader.read_tags(&batch.aws, &balancers, started).await?;
+    reader.scan_tags(&batch.aws, &balancers, started).await?;
     Ok(Inventory {
         // One whose tags are not found is still listed, and so still holds its interfaces.
         balancers: balancers
