@@ -49,7 +49,7 @@ async fn commands_that_change_nothing() {
 #[tokio::test(start_paused = true)]
 async fn commands_that_sweep() {
     for (name, command, answers, removed) in [
-        ("demo", "demo", &[][..], 11 + 9 + 5 + 3),
+        ("demo", "demo", &[][..], 11 + 9 + 5 + 3 + 9),
         ("clean", "clean search-dev", &["search-dev"], 9),
         ("clean_declined", "clean search-dev", &["yes"], 0),
         ("clean_blocked", "clean payments-old shop-staging", &["yes"], 5 + 11),
