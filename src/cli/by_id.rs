@@ -42,8 +42,10 @@ impl GuardDutyStep {
 /// What one VPC has, as far as the subjects in it need to know.
 #[derive(Default)]
 struct Holders {
-    /// Each cluster that owns something which holds a subject, and whether one of its instances does.
-    of_subjects: BTreeMap<ClusterName, bool>,
+    /// Each cluster that owns something which holds a subject.
+    clusters: BTreeSet<ClusterName>,
+    /// Those of them that hold a subject with an instance.
+    clusters_with_instances: BTreeSet<ClusterName>,
     guardduty_holds_a_subject: bool,
     /// Every cluster that the tags in the VPC name.
     named_in_the_vpc: BTreeSet<ClusterName>,
@@ -54,7 +56,8 @@ impl Holders {
     fn add(&mut self, of_the_subject: &Node, of_the_vpc: &Node) {
         for node in of_the_subject.obstacles() {
             if let Owner::Cluster(name) = &node.owner {
-                *self.of_subjects.entry(name.clone()).or_default() |= node.kind == INSTANCE;
+                self.clusters.insert(name.clone());
+                self.clusters_with_instances.extend((node.kind == INSTANCE).then(|| name.clone()));
             }
             self.guardduty_holds_a_subject |= node.owner == Owner::GuardDuty;
         }
@@ -86,7 +89,9 @@ pub async fn targets(
         let of_the_subject = tree::tree(subject, &contents).ok_or_else(absent)?;
         if let Some(vpc) = &contents.vpc {
             let of_the_vpc = tree::tree(&Subject::vpc(vpc), &contents).ok_or_else(absent)?;
-            by_vpc.entry(vpc.clone()).or_default().add(&of_the_subject, &of_the_vpc);
+            let holders = by_vpc.entry(vpc.clone()).or_default();
+            holders.add(&of_the_subject, &of_the_vpc);
+            holders.named_in_the_vpc.extend(contents.clusters_named());
         }
         targets.subjects.push((location.clone(), subject.clone()));
     }
@@ -111,8 +116,7 @@ async fn add_one_vpc(
     let sweep_of = |cluster: &ClusterName| {
         Sweep::new(SweepSpec { cluster: cluster.clone(), ..any_cluster.clone() }, SweepState::at(batch.clock.now()))
     };
-    let mut sweeps =
-        holders.named_in_the_vpc.iter().chain(holders.of_subjects.keys()).unique().map(sweep_of).collect_vec();
+    let mut sweeps = holders.named_in_the_vpc.union(&holders.clusters).map(sweep_of).collect_vec();
     let answers = audit::liveness_of(batch, &mut sweeps).await;
     let has_eks_cluster = batch.aws.eks_clusters().await?.iter().any(|(_, cluster)| cluster.vpc == any_cluster.vpc);
     let (gone, living): (Vec<_>, Vec<_>) =
@@ -121,11 +125,9 @@ async fn add_one_vpc(
 
     let first_new = targets.all.len();
     for (mut sweep, liveness) in gone {
-        let Some(has_instances) =
-            holders.of_subjects.get(&sweep.cluster).filter(|_| ClusterRef::can_name(&sweep.cluster))
-        else {
+        if !holders.clusters.contains(&sweep.cluster) || !ClusterRef::can_name(&sweep.cluster) {
             continue;
-        };
+        }
         // A live cluster's controller may have been started with another name than the cluster's.
         let is_known_to_eks = sweep.state.on_eks.is_some() || liveness.value.eks_past_in_tags(&sweep).is_some();
         if has_a_live_cluster && !is_known_to_eks {
@@ -137,7 +139,7 @@ async fn add_one_vpc(
         }
         let mut target = Target::new(session, location, SweepSpec::clone(&sweep));
         target.state.on_eks = sweep.state.on_eks;
-        if *has_instances {
+        if holders.clusters_with_instances.contains(&target.spec.cluster) {
             target.spec.options.also_delete.extend(&AlsoDelete::for_kinds(&[Kind::Instance]));
         }
         targets.all.push(target);
@@ -188,7 +190,12 @@ impl Session<'_> {
                 self.with_progress("Waiting", deadline.sleep(RELEASE_PAUSE)).await;
                 verdict = self.verdict(location, subject).await?;
             }
-            self.show_verdict(&verdict, "Verdict", location, subject);
+            if verdict.has_gone && !targets.is_by_id {
+                // Nothing has shown that this VPC ever was here.
+                self.console.note(&format!("\nVerdict: {}.", read::where_it_is_not(subject, location)));
+            } else {
+                self.show_verdict(&verdict, "Verdict", location, subject);
+            }
             worst = worst.max(verdict.exit());
         }
         Ok(if targets.is_by_id { worst } else { Exit::Clean })
@@ -196,7 +203,7 @@ impl Session<'_> {
 
     async fn verdict(&self, location: &Location, subject: &Subject) -> Result<Verdict, Failure> {
         let batch = self.batch_in(location, &self.deadline(READING_TIME)).await?;
-        let verdict = self.with_progress("Reading the VPC", Verdict::read(&batch, subject)).await;
+        let verdict = self.with_progress("Reading the VPC", Verdict::read(&batch, location, subject)).await;
         if self.is_interrupted() { Err(Failure::interrupted()) } else { Ok(verdict) }
     }
 

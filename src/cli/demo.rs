@@ -96,8 +96,6 @@ async fn free_a_stuck_vpc(console: &dyn Console, sandbox: &Sandbox) -> Exit {
     });
     let words = ["cluster-sweeper", "clean", STUCK_VPC, "--yes"];
     let command = render::paint(render::BOLD, &words.join(" "));
-    console.print(&format!(
-        "\nWith no function, when a destroy is stuck and all you have is the id in its error:\n$ {command}"
-    ));
+    console.print(&format!("\nWith no function, when a destroy is stuck and its error gives only an id:\n$ {command}"));
     Box::pin(super::run(words, console, sandbox)).await
 }

@@ -100,6 +100,10 @@ async fn named<'a>(
         let conflict = Failure::misuse("a resource's id goes with neither a cluster's name nor --vpc");
         return Err(conflict.hint("give the id alone, or the name with --vpc"));
     }
+    if !subjects.is_empty() && args.selection.further_kinds().has_the_network() {
+        let conflict = Failure::misuse("a network is deleted only for a cluster that you name");
+        return Err(conflict.hint("give the cluster's name, with --vpc"));
+    }
     let (mut session, location) = opener.for_one_account(&clusters, &args.account).await?;
     any_cluster.keep_tags.extend(&session.obey_the_stack(&args.stack).await?);
     if !subjects.is_empty() {

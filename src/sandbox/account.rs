@@ -88,6 +88,8 @@ pub struct Resource {
     pub linger: Option<Duration>,
     pub requester_managed: bool,
     pub operator_managed: bool,
+    /// The account that has an interface in a shared VPC, if it is not this one.
+    pub other_owner: Option<String>,
     /// An interface's or an Auto Scaling group's, or that of a load balancer's interface.
     pub subnet: Option<String>,
     /// Whether that interface has a public address.

@@ -70,6 +70,10 @@ async fn beside_a_live_cluster_only_a_name_whose_deletion_is_on_record_is_swept(
     let live_clusters = [
         new(Type::Eks).named("blue").in_state("ACTIVE"),
         new(Type::Instance).in_state("running").cluster_tag("kops", "owned"),
+        new(Type::Instance)
+            .in_state("running")
+            .cluster_tag("own", "shared")
+            .tag("aws:cloudformation:stack-id", "nodes"),
     ];
     for live in live_clusters {
         let rig = Rig::new();
@@ -149,6 +153,21 @@ async fn a_denied_read_is_never_taken_for_free() {
     rig.world().fail("ec2:DescribeVpcPeering", Fault::Error("UnauthorizedOperation"), usize::MAX);
     let text = said(&rig, &format!("clean {OTHER_VPC} --yes")).await;
     assert_has(&text, &["may still be held", "Could not see any peering connection"]);
+
+    let group = rig.add(new(Type::Group));
+    rig.world().fail("ec2:DescribeSecurityGroupVpcAssociations", Fault::Error("UnauthorizedOperation"), usize::MAX);
+    assert_has(&said(&rig, &format!("clean {group} --yes")).await, &["exit code 1", "may still be held"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_accounts_interface_is_not_taken_for_one_that_aws_is_releasing() {
+    for description in ["ELB net/theirs/0a1b", "Amazon EKS theirs"] {
+        let rig = Rig::new();
+        let interface = Resource::new(Type::Interface, OTHER_VPC).under("its user").described(description);
+        rig.add(Resource { other_owner: Some("210987654321".into()), requester_managed: true, ..interface });
+        rig.add(Resource::new(Type::Group, OTHER_VPC).named("default"));
+        assert_has(&said(&rig, &format!("clean {OTHER_VPC} --yes")).await, &["exit code 4"]);
+    }
 }
 
 #[tokio::test(start_paused = true)]

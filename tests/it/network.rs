@@ -56,10 +56,6 @@ fn installed() -> (Rig, Vec<String>) {
     (rig, parts)
 }
 
-fn types_removed(rig: &Rig) -> BTreeSet<Type> {
-    rig.with(|account| account.removed().iter().map(|id| account.ever(id).unwrap().kind).collect())
-}
-
 #[tokio::test(start_paused = true)]
 async fn a_dead_clusters_network_goes_in_order_with_no_call_refused_and_each_step_is_journaled() {
     let ((rig, mut parts), journal) = (installed(), tempfile::NamedTempFile::new().unwrap());
@@ -104,15 +100,28 @@ async fn nothing_goes_while_anyone_else_may_need_the_vpc() {
 async fn another_teams_subnet_keeps_all_that_it_may_route_through() {
     let (rig, _) = installed();
     rig.add(Resource::new(Type::Subnet, ITS_VPC));
+    let private = Resource::new(Type::Endpoint, ITS_VPC).named("com.amazonaws.vpce.us-east-1.vpce-svc-0a1b");
+    let only_the_clusters = rig.add(private.cluster_tag("k", "owned"));
     said(&rig, CLEAN).await;
-    assert_eq!(types_removed(&rig), [Type::Endpoint, Type::Group].into());
+    assert_eq!(rig.removed(), [only_the_clusters].into());
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_keeps_the_subnets_keeps_all_that_they_route_through() {
+    for kind in [Type::Endpoint, Type::NatGateway] {
+        let (rig, _) = installed();
+        rig.add(Resource::new(kind, ITS_VPC));
+        assert_has(&said(&rig, CLEAN).await, &["keeps the subnets"]);
+        assert_eq!(rig.removed(), BTreeSet::new());
+    }
 }
 
 #[tokio::test(start_paused = true)]
 async fn each_part_needs_the_owned_tag_itself_and_every_way_of_keeping_applies() {
     for position in 0..PARTS.len() {
-        for way in 0..5 {
+        for way in 0..6 {
             let (rig, parts) = installed();
+            let leak = rig.add(Resource::new(Type::Classic, ITS_VPC).of_service("k"));
             let (id, mut command) = (&parts[position], CLEAN.to_owned());
             let folder = tempfile::tempdir().unwrap();
             let retag =
@@ -122,6 +131,9 @@ async fn each_part_needs_the_owned_tag_itself_and_every_way_of_keeping_applies()
                 1 => retag("kubernetes.io/cluster/k", "shared"),
                 2 => retag("cluster-sweeper/keep", ""),
                 3 => command += &format!(" --keep {id}"),
+                // A security group is no part of the network, and has its own rule.
+                4 if PARTS[position] == Type::Group => continue,
+                4 => rig.with(|account| account.edit(id).tags = [("KubernetesCluster".into(), "k".into())].into()),
                 _ => {
                     let resource = json!({ "mode": "managed", "type": "aws_any", "name": "it", "instances": [{ "attributes": { "id": id } }] });
                     let path = folder.path().join("state.json");
@@ -130,7 +142,7 @@ async fn each_part_needs_the_owned_tag_itself_and_every_way_of_keeping_applies()
                 }
             }
             let text = said(&rig, &command).await;
-            assert!(!rig.removed().contains(id) && !rig.removed().is_empty(), "{id}, way {way}: {text}");
+            assert!(!rig.removed().contains(id) && rig.removed().contains(&leak), "{id}, way {way}: {text}");
             assert!(PARTS[position] == Type::Address || !rig.removed().contains(&parts[0]), "{id}, way {way}: {text}");
         }
     }
@@ -147,7 +159,7 @@ async fn a_run_that_is_interrupted_at_any_change_is_finished_by_the_next() {
         let command = format!("{CLEAN} --vpc {ITS_VPC}");
         assert_ne!(Screen::default().run(&rig, &format!("{command} --timeout 3m")).await, 0, "{}", call.action);
         rig.world().clear_hooks();
-        assert_has(&said(&rig, &command).await, &["exit code 0", "has gone."]);
+        assert_has(&said(&rig, &command).await, &["exit code 0", &format!("there is no {ITS_VPC} in us-east-1")]);
         assert_eq!(rig.removed(), parts.into_iter().collect(), "{}", call.action);
     }
 }
@@ -158,11 +170,14 @@ async fn what_is_in_no_vpc_stays_for_a_namesake_or_for_whatever_it_is_associated
     let rig = Rig::new();
     let associated = rig.add(loose(Type::Address).under(&add_a_database(&rig)));
     let ids = [Type::Address, Type::InternetGateway].map(|kind| rig.add(loose(kind)));
-    let namesake = rig.add(Resource::new(Type::Eks, OTHER_VPC).named("k").in_state("ACTIVE"));
-    said(&rig, &format!("{CLEAN} --vpc {VPC}")).await;
-    assert!(rig.removed().is_empty());
-
-    rig.with(|account| account.vanish(&namesake));
+    let running = Resource::new(Type::Eks, OTHER_VPC).named("k").in_state("ACTIVE");
+    let being_installed = Resource::new(Type::Vpc, OTHER_VPC).cluster_tag("k", "owned");
+    for namesake in [running, being_installed] {
+        let namesake = rig.add(namesake);
+        said(&rig, &format!("{CLEAN} --vpc {VPC}")).await;
+        assert!(rig.removed().is_empty());
+        rig.with(|account| account.vanish(&namesake));
+    }
     assert_has(&said(&rig, &format!("{CLEAN} --vpc {VPC}")).await, &[&associated, "it is associated with"]);
     assert_eq!(rig.removed(), ids.into());
 }
@@ -183,6 +198,7 @@ async fn only_plan_and_clean_in_scope_owned_can_ask_for_it_and_no_role_has_its_r
     let (rig, parts) = installed();
     for command in [
         "clean k --also-delete network --yes",
+        "clean vpc-0000000c --scope owned --also-delete network --yes",
         "send k --scope owned --also-delete network",
         "teardown k --scope owned --also-delete network --yes -- destroy",
     ] {

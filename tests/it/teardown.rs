@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cluster_sweeper::sandbox::{Resource, Sandbox, Type};
+use cluster_sweeper::sandbox::{Fault, Resource, Sandbox, Type};
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use tokio::time::sleep;
@@ -79,6 +79,29 @@ async fn a_failed_command_runs_again_only_once_and_only_if_something_was_removed
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_command_is_not_run_again_once_a_new_cluster_has_the_name() {
+    for vpc in [VPC, OTHER_VPC] {
+        let rig = with_a_live_cluster();
+        let screen = running([destroy(&rig, &rig.c.node_group, 10)]);
+        let succeed = async {
+            sleep(Duration::from_mins(8)).await;
+            rig.add(Resource::new(Type::Eks, vpc).named("c").in_state("ACTIVE"));
+        };
+        let (transcript, ()) = tokio::join!(screen.transcript(&rig, TEARDOWN), succeed);
+        assert_has(&transcript, &["exit code 1", "is not run again"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn nobody_is_asked_to_agree_to_a_plan_whose_reads_failed() {
+    for read in ["ec2:DescribeSecurityGroups", "elb:DescribeTags", "elb:DescribeInstanceHealth"] {
+        let rig = with_a_live_cluster();
+        rig.world().fail(read, Fault::Error("InternalError"), usize::MAX);
+        assert_eq!(Screen::default().run(&rig, TEARDOWN).await, 1, "{read}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_cluster_that_lives_on_is_not_swept_and_one_that_is_being_deleted_is_waited_for() {
     let rig = with_a_live_cluster();
     for (commands_code, code) in [(0, 5), (3, 3)] {
@@ -112,6 +135,7 @@ async fn the_command_is_not_run_without_a_sign_of_the_cluster_or_without_consent
     for (options, code) in [
         ("mistyped --yes".to_owned(), 1),
         (format!("c --yes --vpc {OTHER_VPC}"), 1),
+        ("gone --yes --vpc vpc-0000000f".into(), 1),
         ("c --yes --keep sg-0000000f".into(), 1),
         ("c".into(), 2),
         (format!("{VPC} --yes"), 2),

@@ -76,12 +76,17 @@ pub async fn run(session: &Session<'_>, targets: &Targets, args: &Clean) -> Resu
     Ok(swept.max(session.give_verdicts(targets, &cleaner.deadline).await?))
 }
 
-/// Like `run`, with no verdict. Also says whether it removed anything.
-pub async fn sweep_only(session: &Session<'_>, targets: &Targets, args: &Clean) -> (Result<Exit, Failure>, bool) {
+pub struct Swept {
+    pub ending: Result<Exit, Failure>,
+    pub has_removed_something: bool,
+}
+
+/// Like `run`, with no verdict.
+pub async fn sweep_only(session: &Session<'_>, targets: &Targets, args: &Clean) -> Swept {
     let mut cleaner = Cleaner::new(session, targets, args);
-    let swept = cleaner.sweep_and_report().await;
+    let ending = cleaner.sweep_and_report().await;
     let mut items = cleaner.clusters.iter().flat_map(|cluster| &cluster.conclusion).flat_map(|each| each.plan.items());
-    (swept, items.any(|item| item.state.was_removed()))
+    Swept { ending, has_removed_something: items.any(|item| item.state.was_removed()) }
 }
 
 /// Whether another sweep may get further.

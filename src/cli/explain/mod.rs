@@ -39,7 +39,7 @@ pub async fn run(opener: &Opener<'_>, Explain { id: subject, account, stack }: &
         session.with_progress("Reading the VPC", read::contents(&batch, &Default::default(), subject)).await?;
     let contents = contents.ok_or_else(|| read::absent(subject, &location))?;
     let tree = tree::tree(subject, &contents).ok_or_else(|| read::absent(subject, &location))?;
-    let verdict = Verdict::of(&batch.aws, subject, &contents, &tree).await;
+    let verdict = Verdict::of(&batch.aws, &location, subject, &contents, &tree).await;
     let forecaster = forecast::Forecaster { session, batch: &batch, location: &location };
     let any_cluster = SweepSpec { vpc: contents.vpc.clone(), keep_tags, ..SweepSpec::default() };
     let clusters = forecaster.for_clusters(&tree, &any_cluster).await?;

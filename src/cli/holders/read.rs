@@ -3,7 +3,7 @@
 use std::slice::from_ref;
 
 use futures::try_join;
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::{Subject, SubjectKind};
 use crate::aws;
@@ -13,9 +13,9 @@ use crate::kinds::Caches;
 use crate::kinds::network::aws::{GroupQuery, InterfaceQuery};
 use crate::kinds::network::inventory::{Inventory, NetworkInterface};
 use crate::kinds::network::scan::whole_vpc;
-use crate::model::Location;
+use crate::model::claims::clusters_named;
 use crate::model::cluster::Instance;
-use crate::model::{ResourceId, VpcId};
+use crate::model::{ClusterName, Location, ResourceId, VpcId};
 use crate::share::Batch;
 
 #[derive(Default)]
@@ -30,9 +30,24 @@ pub struct Contents {
     pub nat_gateways: Vec<Fixture>,
 }
 
-pub fn absent(subject: &Subject, Location { account, region }: &Location) -> Failure {
-    Failure::new(format!("there is no {} in {region} of account {account}", subject.id))
-        .hint("it has gone, or --region, --profile or --account is wrong")
+impl Contents {
+    /// Every cluster that any tag in the VPC names, as an owner or not.
+    pub fn clusters_named(&self) -> impl Iterator<Item = ClusterName> {
+        let tags = chain!(
+            self.instances.iter().map(|instance| &instance.tags),
+            self.interfaces.iter().map(|interface| &interface.tags),
+            self.inventory.groups.values().map(|group| &group.tags),
+        );
+        tags.flat_map(clusters_named).map(ClusterName::from)
+    }
+}
+
+pub fn where_it_is_not(subject: &Subject, Location { account, region }: &Location) -> String {
+    format!("there is no {} in {region} of account {account}", subject.id)
+}
+
+pub fn absent(subject: &Subject, location: &Location) -> Failure {
+    Failure::new(where_it_is_not(subject, location)).hint("it has gone, or --region, --profile or --account is wrong")
 }
 
 /// `None` if the subject does not exist.

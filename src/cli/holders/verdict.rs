@@ -13,6 +13,7 @@ use crate::aws::Aws;
 use crate::cli::exit::Exit;
 use crate::cli::{layout, render};
 use crate::kinds::network::inventory::CONTROL_PLANE_DESCRIPTION;
+use crate::model::Location;
 use crate::share::Batch;
 use crate::text::{counted, few, printable};
 
@@ -23,7 +24,7 @@ pub const RELEASE_PAUSE: Duration = Duration::from_secs(10);
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Verdict {
-    has_gone: bool,
+    pub has_gone: bool,
     /// What a person has to deal with.
     pub held_by: Vec<Holder>,
     /// The interfaces that AWS is releasing.
@@ -32,7 +33,7 @@ pub struct Verdict {
     parts: Vec<Holder>,
     /// What could not be looked for, and why.
     unread: Vec<String>,
-    /// Not even the interfaces could be read.
+    /// What could not be read might be for a person to deal with, and not a mere part of the network.
     #[serde(skip)]
     is_blind: bool,
 }
@@ -78,7 +79,7 @@ impl Holder {
 
 impl Verdict {
     /// A read that fails is no error, and keeps the verdict from saying that the subject is free.
-    pub async fn read(batch: &Batch, subject: &Subject) -> Self {
+    pub async fn read(batch: &Batch, location: &Location, subject: &Subject) -> Self {
         let contents = match read::contents(batch, &Default::default(), subject).await {
             Ok(contents) => contents,
             Err(error) => {
@@ -90,13 +91,13 @@ impl Verdict {
             }
         };
         match contents.as_ref().and_then(|contents| Some((contents, tree::tree(subject, contents)?))) {
-            Some((contents, tree)) => Self::of(&batch.aws, subject, contents, &tree).await,
+            Some((contents, tree)) => Self::of(&batch.aws, location, subject, contents, &tree).await,
             None => Self { has_gone: true, ..Self::default() },
         }
     }
 
     /// Sorts what the tree has, and reads the holders that have no interface.
-    pub async fn of(aws: &Aws, subject: &Subject, contents: &Contents, tree: &Node) -> Self {
+    pub async fn of(aws: &Aws, location: &Location, subject: &Subject, contents: &Contents, tree: &Node) -> Self {
         let mut verdict = Self::default();
         let interface = |node: &Node| contents.interfaces.iter().find(|interface| *interface.id == *node.id);
         let holds_itself = tree.held_by.is_empty() && interface(tree).is_some_and(|own| own.managed || !own.available);
@@ -104,7 +105,12 @@ impl Verdict {
             let attached = interface(node).filter(|interface| node.kind == INTERFACE && !interface.available);
             let control_plane =
                 attached.and_then(|interface| interface.description.strip_prefix(CONTROL_PLANE_DESCRIPTION));
-            let list = if node.owner == Owner::LoadBalancing || has_left_eks(aws, control_plane).await {
+            // Another account's load balancers and clusters are in none of our listings, even while they live.
+            let owner_id = interface(node).and_then(|interface| interface.owner_id.as_deref());
+            let is_this_accounts = owner_id.is_none_or(|owner| *owner == *location.account);
+            let is_being_released =
+                is_this_accounts && (node.owner == Owner::LoadBalancing || has_left_eks(aws, control_plane).await);
+            let list = if is_being_released {
                 &mut verdict.being_released
             } else if [GROUP, ENDPOINT, NAT_GATEWAY].contains(&node.kind) && subject.kind != SubjectKind::SecurityGroup
             {
@@ -131,7 +137,10 @@ impl Verdict {
                 Ok(vpcs) => self
                     .held_by
                     .extend(vpcs.into_iter().map(|vpc| Holder::without_an_interface("association with", vpc, None))),
-                Err(error) => self.unread.push(format!("any association with another VPC: {error}")),
+                Err(error) => {
+                    self.unread.push(format!("any association with another VPC: {error}"));
+                    self.is_blind = true;
+                }
             },
             SubjectKind::Subnet | SubjectKind::NetworkInterface | SubjectKind::InternetGateway => {}
         }
@@ -146,10 +155,10 @@ impl Verdict {
     }
 
     pub fn exit(&self) -> Exit {
-        if self.is_blind {
-            Exit::Error
-        } else if !self.held_by.is_empty() {
+        if !self.held_by.is_empty() {
             Exit::Blocked
+        } else if self.is_blind {
+            Exit::Error
         } else if !self.being_released.is_empty() {
             Exit::TimedOut
         } else {

@@ -37,6 +37,8 @@ struct Sweeper<'a> {
     session: &'a Session<'a>,
     args: &'a Teardown,
     targets: Targets,
+    /// The sign of another cluster of the name that there was before the command first ran.
+    namesake_at_the_start: Option<String>,
     /// How the last sweep ended.
     last: Option<Exit>,
     has_removed_something: bool,
@@ -57,7 +59,9 @@ pub async fn run(opener: &Opener<'_>, args: &Teardown) -> Result<Exit, Failure> 
     }
     prepare::ask(&session, &targets.all[0], args).await?;
 
+    let (sweep, liveness) = prepare::look_at(&session, &targets.all[0]).await?;
     let mut sweeper = Sweeper {
+        namesake_at_the_start: liveness.namesake(&sweep),
         session: &session,
         args,
         targets,
@@ -72,12 +76,21 @@ pub async fn run(opener: &Opener<'_>, args: &Teardown) -> Result<Exit, Failure> 
     };
     let (code, ()) = join(command, sweeper.sweep_meanwhile(&has_ended)).await;
     let mut code = code?;
-    let swept = sweeper.sweep_afterwards(code != 0).await;
+    let mut swept = sweeper.sweep_afterwards(code != 0).await;
     if code != 0 && sweeper.has_removed_something && !session.is_interrupted() {
-        session.console.note("The command failed, and the sweep has removed something, so it is run once more.");
-        code = run_the_command(&session, args).await?;
+        if sweeper.name_is_still_unused().await {
+            session.console.note("The command failed, and the sweep has removed something, so it is run once more.");
+            code = run_the_command(&session, args).await?;
+            swept = sweeper.sweep_afterwards(code != 0).await;
+        } else {
+            session.console.note("The command is not run again, since a new cluster may have the name by now.");
+        }
     }
-    session.give_verdicts(&sweeper.targets, &session.deadline(Duration::ZERO)).await?;
+    if let Err(failure) = session.give_verdicts(&sweeper.targets, &session.deadline(Duration::ZERO)).await
+        && failure.report(session.console) == Exit::Interrupted
+    {
+        return Ok(Exit::Interrupted);
+    }
     Ok(if code == 0 { swept } else { Exit::OfTheCommand(code) })
 }
 
@@ -111,28 +124,29 @@ impl Sweeper<'_> {
         }
         let gone_at = Instant::now();
         while !is_over() {
-            let seems_stuck = gone_at.elapsed() >= TIME_TO_SEEM_STUCK;
-            if self.has_more_to_do(seems_stuck) {
-                self.sweep(seems_stuck).await;
+            let is_stuck = gone_at.elapsed() >= TIME_TO_SEEM_STUCK;
+            if self.has_more_to_do(is_stuck) {
+                self.sweep(is_stuck).await;
             }
             pause(SWEEP_PAUSE).await;
         }
     }
 
-    /// Does what is left once the command has ended. A cluster that is being deleted is waited for.
-    async fn sweep_afterwards(&mut self, has_failed: bool) -> Exit {
+    /// Does what is left once the command has ended, which counts as stuck if it failed. A cluster that is being
+    /// deleted is waited for.
+    async fn sweep_afterwards(&mut self, is_stuck: bool) -> Exit {
         if let Some(why) = self.why_it_lives().await {
             self.session.console.note(&printable(&format!("Nothing is swept: {why}")));
             return Exit::Refused;
         }
-        if self.has_more_to_do(has_failed) {
-            self.sweep(has_failed).await;
+        if self.has_more_to_do(is_stuck) {
+            self.sweep(is_stuck).await;
         }
         self.last.expect("there has been a sweep")
     }
 
     fn has_more_to_do(&self, is_stuck: bool) -> bool {
-        self.last != Some(Exit::Clean) || is_stuck && !self.has_asked_for_guardduty
+        self.last != Some(Exit::Clean) || (is_stuck && !self.has_asked_for_guardduty)
     }
 
     async fn sweep(&mut self, is_stuck: bool) {
@@ -140,9 +154,16 @@ impl Sweeper<'_> {
             self.has_asked_for_guardduty = true;
             self.targets.all[0].spec.options.also_delete.extend(&AlsoDelete::for_kinds(&[Kind::VpcEndpoint]));
         }
-        let (swept, has_removed_something) = clean::sweep_only(self.session, &self.targets, &self.args.clean).await;
-        self.last = Some(swept.unwrap_or_else(|failure| failure.report(self.session.console)));
-        self.has_removed_something |= has_removed_something;
+        let swept = clean::sweep_only(self.session, &self.targets, &self.args.clean).await;
+        self.last = Some(swept.ending.unwrap_or_else(|failure| failure.report(self.session.console)));
+        self.has_removed_something |= swept.has_removed_something;
+    }
+
+    /// Whether the cluster has gone, and no other has taken its name. The command would delete that one too.
+    async fn name_is_still_unused(&self) -> bool {
+        let Ok((sweep, liveness)) = prepare::look_at(self.session, self.target()).await else { return false };
+        let namesake = liveness.namesake(&sweep);
+        liveness.prove_gone(&sweep).is_some() && (namesake.is_none() || namesake == self.namesake_at_the_start)
     }
 
     /// A look that fails shows nothing, and the next is soon.

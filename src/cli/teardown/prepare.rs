@@ -7,6 +7,7 @@ use crate::cli::args::Teardown;
 use crate::cli::console::confirm;
 use crate::cli::exit::{Exit, Failure};
 use crate::cli::holders::Subject;
+use crate::cli::holders::read::where_it_is_not;
 use crate::cli::session::{Opener, READING_TIME, Session};
 use crate::cli::targets::{self, Target, Targets};
 use crate::cli::{layout, plan, render};
@@ -14,8 +15,8 @@ use crate::model::kind::Extent;
 use crate::model::optional::AlsoDelete;
 use crate::model::{Kind, VpcId};
 use crate::plan::liveness::{Life, Liveness};
-use crate::plan::{Item, Sweep};
-use crate::text::{few, printable};
+use crate::plan::{Ending, Item, Sweep};
+use crate::text::{counted, few, printable};
 
 /// The one target has the cluster's VPC, and all that EKS shows of it.
 pub async fn open<'a>(opener: &Opener<'a>, args: &Teardown) -> Result<(Session<'a>, Targets), Failure> {
@@ -70,6 +71,12 @@ async fn note_where_it_is(session: &Session<'_>, target: &mut Target) -> Result<
             }
             let batch = session.batch_in(&target.location, &session.deadline(READING_TIME)).await?;
             let deletion = batch.history.deletion_of(&batch.aws, &sweep).await.ok().flatten();
+            if let (None, Some(vpc)) = (&deletion, &asked)
+                && !batch.aws.has_vpc(vpc).await?
+            {
+                let absent = not_run(where_it_is_not(&Subject::vpc(vpc), &target.location));
+                return Err(absent.hint("check --vpc, --region and --profile"));
+            }
             target.state.on_eks = deletion.as_ref().map(|deletion| deletion.past());
             Vec::from_iter(deletion.and_then(|deletion| deletion.vpc))
         }
@@ -91,14 +98,20 @@ pub async fn show_the_plan(session: &Session<'_>, target: &Target, args: &Teardo
     if !forecast.is_forecast {
         return Err(forecast.finding.into());
     }
+    // That the cluster lives would outrank a read that failed, so that objection is left out.
+    let finding = forecast.plan.forecast(Vec::new());
+    if matches!(finding.ending, Ending::Fault | Ending::Rejected) {
+        return Err(Failure::new(format!("{}, so the command was not run", finding.reason)));
+    }
     let (sweep, liveness) = look_at(session, target).await?;
     let nodes =
         liveness.instances.iter().flatten().filter(|node| node.is_karpenters() && sweep.covers(node.vpc.as_ref()));
     let nodes = nodes.filter(|node| forecast.plan.get(&Kind::Instance.key(&node.id)).is_none()).collect_vec();
     let mut typed = args.clean.plan.selection.typed_keep_entries();
     typed.retain(|entry| !nodes.iter().any(|node| *node.id == **entry));
+    // The answer covers what is found later, so a mistyped entry matters even while nothing would go.
     if let Some(warning) = plan::check_keep_entries(typed, &[&forecast])? {
-        session.console.note(&layout::wrap(&printable(&warning), "warning: ", "  "));
+        return Err(Failure::new(warning).hint("the command was not run: correct the entry, or leave it out"));
     }
 
     let (mut going, mut staying): (Vec<String>, Vec<String>) =
@@ -115,6 +128,8 @@ pub async fn show_the_plan(session: &Session<'_>, target: &Target, args: &Teardo
         vec![layout::paragraph(&format!("Once {name} has gone from {vpc}, a sweep takes what is left of these:"))];
     lines.extend(if going.is_empty() { vec!["  nothing so far".into()] } else { going });
     lines.extend((!staying.is_empty()).then(|| "It leaves these:".into()).into_iter().chain(staying));
+    let unread = forecast.plan.unread().count();
+    lines.extend((unread > 0).then(|| format!("{} could not be read: plan shows why.", counted(unread, "kind"))));
     lines.push(layout::paragraph(
         "It also takes what the same rules find by then. If the command fails or stays stuck, it takes GuardDuty's \
          endpoint and group, unless something else runs in the VPC.",

@@ -122,6 +122,8 @@ pub struct NetworkInterface {
     pub description: String,
     pub vpc: Option<VpcId>,
     pub subnet: Option<ResourceId>,
+    /// In a shared VPC, that may be another account.
+    pub owner_id: Option<String>,
     pub has_public_address: bool,
     pub available: bool,
     /// An AWS service manages it, as `RequesterManaged`, `Operator.Managed` or its type shows.

@@ -23,6 +23,9 @@ use crate::model::{Kind, Resource, ResourceId, ResourceKey, VpcId};
 use crate::plan::Sweep;
 use crate::plan::freshness::Change;
 
+/// Is in the name of every endpoint service that an account has made, and in none of AWS's own.
+const PRIVATE_SERVICE: &str = "vpce-svc-";
+
 /// `None` stands for one that has been deleted, or that goes with its VPC.
 type Found = Vec<Option<Listed<Part>>>;
 
@@ -95,6 +98,7 @@ async fn endpoints(aws: &Aws) -> Result<Found> {
             part(Kind::NetworkEndpoint, it.vpc_endpoint_id.filter(|_| state != "deleted"), it.vpc_id, it.tags)?;
         (listed.resource.created, listed.details.is_being_deleted) =
             (timestamp(it.creation_timestamp), state == "deleting");
+        listed.details.serves_every_subnet = !it.service_name.is_some_and(|name| name.contains(PRIVATE_SERVICE));
         Some(listed)
     };
     Ok(describe!(aws, ENDPOINTS, aws.ec2().describe_vpc_endpoints(), everything(), vpc_endpoints, endpoint))
@@ -134,6 +138,7 @@ async fn nat_gateways_and_addresses(aws: &Aws) -> Result<Found> {
         let Some(mut listed) = part(Kind::NatGateway, it.nat_gateway_id, it.vpc_id, it.tags) else { continue };
         (listed.resource.created, listed.details.is_being_deleted) =
             (timestamp(it.create_time), it.state == Some(Deleting));
+        listed.details.serves_every_subnet = true;
         found.push(Some(listed));
     }
     Ok(found)
@@ -182,6 +187,17 @@ impl Lister for Part {
         for vpc in parts.iter().filter(is_wanted).filter_map(|part| part.vpc.clone()).collect::<BTreeSet<_>>() {
             let read = contents_of(aws, &vpc, &parts, default_vpc.as_deref() == Some(&*vpc)).await?;
             contents.insert(vpc, Rc::new(read));
+        }
+        let mut vpcs_by_cluster: HashMap<_, Vec<VpcId>> = HashMap::new();
+        for vpc in parts.iter().filter(|part| part.kind == Kind::Vpc) {
+            for cluster in Self::clusters(vpc) {
+                vpcs_by_cluster.entry(cluster).or_default().extend(vpc.vpc.clone());
+            }
+        }
+        for part in parts.iter_mut().filter(|part| part.vpc.is_none()) {
+            let clusters = Self::clusters(part);
+            let vpcs = clusters.iter().filter_map(|cluster| vpcs_by_cluster.get(cluster)).flatten();
+            part.details.vpcs_of_its_cluster = vpcs.cloned().collect();
         }
         for part in &mut parts {
             part.details.contents = part.vpc.as_ref().and_then(|vpc| contents.get(vpc)).cloned();

@@ -261,7 +261,7 @@ fn interface(account: &Account, interface: &Resource) -> Value {
     json!({
         "networkInterfaceId": interface.id, "vpcId": interface.vpc, "description": interface.description,
         "status": status(account, interface), "requesterManaged": interface.requester_managed, "interfaceType": if interface.variant.is_empty() { "interface" } else { &interface.variant },
-        "operator": operator(interface), "subnetId": interface.subnet,
+        "operator": operator(interface), "subnetId": interface.subnet, "ownerId": interface.other_owner,
         "association": interface.public.then(|| json!({ "publicIp": "192.0.2.1" })),
         "groupSet": groups, "tagSet": tags(interface), "attachment": instance.map(|id| json!({ "instanceId": id })),
     })

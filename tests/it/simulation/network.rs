@@ -89,7 +89,6 @@ fn build(case: &Case, account: &mut Account) -> BTreeSet<String> {
     let may_go_beside_the_neighbour = |id: &String| match (case.neighbour, account.get(id).unwrap().kind) {
         (None, _) => true,
         (Some(Neighbour::Group), kind) => kind != Type::Vpc,
-        (Some(Neighbour::Subnet), kind) => matches!(kind, Type::Endpoint | Type::Subnet),
         _ => false,
     };
     may_go.extend(parts.into_iter().filter(|id| case.asks_for_the_network && may_go_beside_the_neighbour(id)));
@@ -112,11 +111,12 @@ pub async fn simulate(case: &Case) -> Vec<String> {
         });
     };
     let network = if case.asks_for_the_network { "--also-delete network" } else { "" };
-    let command = |what: &str| format!("clean {what} --scope owned {network} --yes");
+    let (by_id, by_name) =
+        (format!("clean {VPC} --scope owned --yes"), format!("clean c --scope owned {network} --yes"));
     watch(case.fault_percent);
-    said(&sandbox, &command(if case.is_by_id { VPC } else { "c" })).await;
+    said(&sandbox, if case.is_by_id { &by_id } else { &by_name }).await;
     watch(0);
-    let text = said(&sandbox, &command("c")).await;
+    let text = said(&sandbox, &by_name).await;
 
     let mut violations = violations.lock().unwrap().clone();
     if case.asks_for_the_network && case.neighbour.is_none() && case.kept.is_none() {

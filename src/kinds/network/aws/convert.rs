@@ -78,6 +78,7 @@ pub fn interface(interface: sdk::NetworkInterface) -> NetworkInterface {
         description: interface.description.unwrap_or_default(),
         vpc: interface.vpc_id.map(Into::into),
         subnet: interface.subnet_id.map(Into::into),
+        owner_id: interface.owner_id,
         has_public_address,
         available: interface.status == Some(sdk::NetworkInterfaceStatus::Available),
         managed: interface.requester_managed == Some(true) || is_operated || has_a_services_type,
