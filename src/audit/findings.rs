@@ -36,7 +36,7 @@ pub enum LookResult {
 /// What many looks found.
 #[derive(Default)]
 pub struct Findings {
-    /// The dearest first.
+    /// The dearest first, and before them those with something unpriced, which may be dearer still.
     pub orphans: Vec<Orphan>,
     pub read: Vec<Location>,
     pub unread_accounts: Vec<Gap>,
@@ -75,6 +75,7 @@ impl Findings {
             }
         }
         findings.orphans.sort_by(|a, b| b.monthly_usd.total_cmp(&a.monthly_usd));
+        findings.orphans.sort_by_key(|orphan| !orphan.has_unpriced_resources());
         findings
     }
 

@@ -55,6 +55,11 @@ impl OrphansResource {
         self.known_kind().map_or(&self.kind, |kind| kind.as_reported().name())
     }
 
+    /// Whether it costs money, and nobody knows how much.
+    fn is_unpriced(&self) -> bool {
+        matches!(self.known_kind(), Some(Kind::Instance | Kind::Volume)) && self.monthly_usd.is_none()
+    }
+
     /// What a person calls it. A classic load balancer is counted with the others.
     pub fn noun(&self) -> &str {
         match self.known_kind() {
@@ -84,19 +89,21 @@ impl Orphan {
         AlsoDelete::for_kinds(&self.resources.iter().filter_map(OrphansResource::known_kind).collect_vec())
     }
 
+    /// Whether its price leaves something out, so that it may cost any amount more.
+    pub fn has_unpriced_resources(&self) -> bool {
+        self.resources.iter().any(OrphansResource::is_unpriced)
+    }
+
     /// How many it has of each kind, in words.
     pub fn contents(&self) -> String {
-        let nouns = self.resources.iter().map(OrphansResource::noun);
-        let counts = nouns.dedup_with_count().map(|(count, noun)| counted(count, noun)).join(", ");
-        let is_unpriced = |resource: &&OrphansResource| {
-            resource.known_kind() == Some(Kind::Instance) && resource.monthly_usd.is_none()
-        };
-        match self.resources.iter().filter(is_unpriced).count() {
-            0 => counts,
-            unpriced => {
-                let instances = counted(unpriced, "instance");
-                format!("{counts}; the price leaves out {instances}, stopped or of a type with no known price")
-            }
+        match self.resources.iter().filter(|resource| resource.is_unpriced()).collect_vec() {
+            unpriced if unpriced.is_empty() => counts(&self.resources),
+            unpriced => format!("{}; unpriced: {}", counts(&self.resources), counts(unpriced)),
         }
     }
+}
+
+fn counts<'a>(resources: impl IntoIterator<Item = &'a OrphansResource>) -> String {
+    let nouns = resources.into_iter().map(OrphansResource::noun);
+    nouns.dedup_with_count().map(|(count, noun)| counted(count, noun)).join(", ")
 }

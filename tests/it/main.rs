@@ -39,3 +39,4 @@ mod sweeping;
 mod teardown;
 mod template;
 mod upgrade;
+mod waste;

@@ -24,7 +24,7 @@ pub fn nodes(liveness: &Liveness, sweep: &Sweep) -> Vec<Listed<Node>> {
 pub fn node(instance: &Instance, is_stranded: bool) -> Listed<Node> {
     let Instance { id, vpc, state, tags, instance_type, .. } = instance.clone();
     let is_stopped = state == "stopped";
-    let monthly_usd = prices::instance_a_month(&instance_type).filter(|_| !is_stopped);
+    let monthly_usd = if is_stopped { Some(0.0) } else { prices::instance_a_month(&instance_type) };
     let resource = Resource { vpc, tags, monthly_usd, ..Resource::new(Kind::Instance, id) };
     Listed::new(resource, Node { is_stranded, instance_type, is_stopped })
 }

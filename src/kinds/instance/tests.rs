@@ -44,6 +44,6 @@ fn a_node_has_a_price_only_if_it_runs_and_its_type_is_known() {
     );
     assert_eq!(Node::describe(&listed[2]).unwrap(), "p5");
     let plan = plan_of("", instances);
-    assert_eq!(Vec::from_iter(plan.leftovers().map(|leftover| leftover.monthly_usd)), [Some(70.08), None, None]);
+    assert_eq!(Vec::from_iter(plan.leftovers().map(|leftover| leftover.monthly_usd)), [Some(70.08), Some(0.0), None]);
     assert!(state_in(&plan, "i-2").contains("it is stopped") && state_in(&plan, "i-3").contains("no list price"));
 }
