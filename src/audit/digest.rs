@@ -31,14 +31,20 @@ fn title(findings: &Findings) -> String {
         0 => "no orphans".to_owned(),
         count => format!("{}, about ${:.2} a month", counted(count, "orphan"), findings.monthly_usd()),
     };
+    let found = match findings.orphans.iter().filter(|orphan| orphan.reason.is_some()).count() {
+        0 => found,
+        set_apart => format!("{found}, {set_apart} of them set apart"),
+    };
     match findings.gaps_by_account().count() {
         0 => format!("The audit found {found}"),
         gaps => format!("The audit found {found}; {} not read in full", counted(gaps, "account")),
     }
 }
 
-fn describe(Orphan { cluster, account, region, monthly_usd, .. }: &Orphan) -> String {
-    format!("{cluster} in account {account}, {region}: ${monthly_usd:.2} a month")
+fn describe(orphan: &Orphan) -> String {
+    let Orphan { cluster, account, region, reason, .. } = orphan;
+    let doubt = reason.as_ref().map(|reason| format!(" (set apart: {reason})")).unwrap_or_default();
+    format!("{cluster} in account {account}, {region}: {}{doubt}", orphan.price())
 }
 
 /// No lines at all if there are no entries.

@@ -7,6 +7,7 @@ pub mod digest;
 pub mod findings;
 pub mod records;
 mod scan;
+mod suspect;
 pub mod task;
 
 pub use scan::{DELETIONS, Region, liveness_of, orphans};

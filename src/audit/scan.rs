@@ -7,17 +7,16 @@ use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
 
 use super::findings::Survey;
+use super::suspect::{Doubt, Suspect, orphan};
 use crate::aws;
 use crate::kinds::Caches;
-use crate::kinds::family::{Depth, Readers, Sighting, Sweepers};
-use crate::model::kind::{Extent, Family, monthly_usd};
-use crate::model::names::ClusterRef;
-use crate::model::orphan::{Orphan, OrphansResource};
+use crate::kinds::family::{Depth, Readers, Sighting};
+use crate::model::kind::{Extent, Family};
 use crate::model::report::Unread;
-use crate::model::{ClusterName, Location, Obstacle, Obstacles, ResourceKey, Scope, Severity, prices};
+use crate::model::{ClusterName, Location, Obstacle, Obstacles, Scope, Severity};
 use crate::plan::freshness::Seen;
 use crate::plan::liveness::{Life, Liveness, why_it_may_be_asleep};
-use crate::plan::{self, Item, Plan, Policy, Sweep, SweepSpec, SweepState};
+use crate::plan::{Plan, Policy, Sweep, SweepSpec, SweepState};
 use crate::share::{Batch, Proofs};
 
 /// Clusters whose load balancers are checked at once. The pacer, not this, sets the rate.
@@ -26,20 +25,6 @@ const CONCURRENT_CHECKS: usize = 16;
 const HISTORYS_SHARE_OF_TIME: f64 = 0.33;
 /// An event history that could not be read is listed among the unread kinds, under this name.
 pub const DELETIONS: &str = "eks-deletion";
-const NEVER_RAN: &str = "no controller made any of it, so it may belong to a cluster that is still being built; \
-    only --scope owned takes its groups";
-const UNNAMEABLE: &str = "its tags give a name that no request can, so it has to be removed by hand";
-
-/// A cluster in one VPC, with what a sweep would do there.
-struct Suspect {
-    sweep: Sweep,
-    sweepers: Sweepers,
-    plan: Plan,
-    has_stranded_nodes: bool,
-    /// Why it may only be asleep, if it may.
-    sleep: Option<String>,
-}
-
 /// What a region has of the kinds that every sweep removes.
 pub struct Region {
     batch: Batch,
@@ -70,7 +55,7 @@ impl Region {
     /// Those of `clusters` that have gone, and of which a sweep would remove something.
     pub async fn gone_with_leaks(&self, clusters: Vec<Sweep>) -> Result<Vec<Sweep>, Obstacle> {
         let mut gone = without_the_living(&self.batch, &self.readers, clusters).await?;
-        gone.retain(|each| each.sleep.is_none());
+        gone.retain(|each| each.doubt.is_none());
         gone.retain(|each| each.sweepers.plan(&each.sweep, &Obstacles::new(), &each.plan).has_work());
         Ok(gone.into_iter().map(|suspect| suspect.sweep).collect())
     }
@@ -136,7 +121,6 @@ pub async fn orphans(
     let any_cluster =
         Sweep::new(SweepSpec { scope: Scope::Owned, ..any_cluster.clone() }, SweepState::at(batch.clock.now()));
     let mut suspects = without_the_living(batch, &readers, sweeps(sightings, &any_cluster)).await?;
-    unread.extend(batch.history.failure().map(|error| Unread { kind: DELETIONS.into(), reason: error.to_string() }));
     for suspect in &mut suspects {
         // These scans take from the survey whatever it has read.
         let Suspect { sweep, sweepers, plan, .. } = suspect;
@@ -144,16 +128,17 @@ pub async fn orphans(
         *plan = sweepers.plan(sweep, &Obstacles::new(), plan);
         unread.extend(plan.unread().map(Unread::from));
     }
-    suspects.retain(|suspect| suspect.plan.has_work() || unwanted(&suspect.plan).any(|leftover| leftover.matched));
+    suspects.retain(Suspect::has_waste);
     let idle: Vec<Option<Suspect>> =
         stream::iter(suspects).map(unless_serving).buffered(CONCURRENT_CHECKS).try_collect().await?;
-    let mut counted = BTreeSet::new();
-    let orphans = idle.iter().flatten().map(|suspect| orphan(suspect, location, policy, &mut counted)).collect();
+    let for_the_history = batch.aws.within_share(HISTORYS_SHARE_OF_TIME);
+    let (mut orphans, mut counted) = (Vec::new(), BTreeSet::new());
+    for suspect in idle.iter().flatten() {
+        let deletion = batch.history.deletion_of(&for_the_history, &suspect.sweep).await.ok().flatten();
+        orphans.push(orphan(suspect, deletion, location, policy, &mut counted));
+    }
+    unread.extend(batch.history.failure().map(|error| Unread { kind: DELETIONS.into(), reason: error.to_string() }));
     Ok(Survey { orphans, unread_kinds: unread.into_iter().unique_by(|unread| unread.kind.clone()).collect() })
-}
-
-fn unwanted(plan: &Plan) -> impl Iterator<Item = &plan::Leftover> {
-    plan.leftovers().filter(|leftover| leftover.is_unwanted)
 }
 
 async fn without_the_living(
@@ -165,24 +150,27 @@ async fn without_the_living(
     let mut silent = Vec::new();
     for (mut sweep, liveness) in sweeps.into_iter().zip(answers) {
         let proof = liveness.value.prove_gone(&sweep);
-        let sleep = match liveness.value.life(&sweep, Extent::Vpc) {
+        let doubt = match liveness.value.life(&sweep, Extent::Vpc) {
             Life::Unknown(obstacle) => return Err(obstacle.clone()),
-            Life::Asleep(signs) => Some(format!("it {}", why_it_may_be_asleep(&signs))),
+            Life::Asleep(signs) => Some(Doubt::MayBeAsleep(why_it_may_be_asleep(&signs))),
             _ if proof.is_some() => None,
-            _ => continue,
+            _ => match liveness.value.nodes_without_a_control_plane(&sweep) {
+                Some(nodes) => Some(Doubt::HasNodes(nodes.into_iter().cloned().collect())),
+                None => continue,
+            },
         };
         let has_stranded_nodes = proof.is_some_and(|proof| proof.has_stranded_nodes());
         sweep.state.namesake = liveness.value.namesake(&sweep);
         let mut sweepers = readers.sweepers(&sweep, &batch.aws);
         sweepers.note_proof(&sweep, &liveness);
-        silent.push(Suspect { sweep, sweepers, plan: Plan::default(), has_stranded_nodes, sleep });
+        silent.push(Suspect { sweep, sweepers, plan: Plan::default(), has_stranded_nodes, doubt });
     }
     Ok(silent)
 }
 
-/// The pods of stranded nodes go on serving, which shows nothing.
+/// The pods of nodes that have lost their control plane go on serving, which shows nothing.
 async fn unless_serving(mut suspect: Suspect) -> Result<Option<Suspect>, Obstacle> {
-    if suspect.has_stranded_nodes {
+    if suspect.has_stranded_nodes || matches!(suspect.doubt, Some(Doubt::HasNodes(_))) {
         return Ok(Some(suspect));
     }
     let holds = suspect.sweepers.look_for_holds(&suspect.sweep, &suspect.plan, Depth::Serving).await;
@@ -190,64 +178,4 @@ async fn unless_serving(mut suspect: Suspect) -> Result<Option<Suspect>, Obstacl
         return Err(Obstacle::new(unread.severity, format!("a {} {}", key.kind.noun(), unread.why)));
     }
     Ok(holds.is_empty().then_some(suspect))
-}
-
-fn reason_to_set_apart(Suspect { sweep, plan, sleep, .. }: &Suspect, policy: &Policy) -> Option<String> {
-    if sleep.is_some() {
-        sleep.clone()
-    } else if !ClusterRef::can_name(&sweep.cluster) {
-        Some(UNNAMEABLE.into())
-    } else if let Some(refusal) = policy.objection_to_name(&sweep.cluster) {
-        Some(refusal.reason)
-    } else if !plan.shows_that_the_cluster_ran() {
-        Some(NEVER_RAN.into())
-    } else {
-        None
-    }
-}
-
-/// `counted` has the leftovers of the orphans so far. One that is in no VPC is found for each of its cluster's VPCs.
-fn orphan(suspect: &Suspect, location: &Location, policy: &Policy, counted: &mut BTreeSet<ResourceKey>) -> Orphan {
-    let Suspect { sweep, plan, .. } = suspect;
-    let leaks = plan.items().filter(|item| item.is_pending()).collect_vec();
-    let leftovers = unwanted(plan).filter(|leftover| counted.insert(leftover.kind.key(&leftover.id))).collect_vec();
-    let leftovers_usd: f64 = leftovers.iter().filter_map(|leftover| leftover.monthly_usd).sum();
-    let resources = leaks.iter().copied().map(resource_of_a_leak);
-    Orphan {
-        cluster: sweep.cluster.clone(),
-        account: location.account.clone(),
-        region: location.region.clone(),
-        vpc_id: sweep.vpc.clone(),
-        found_at: sweep.state.now,
-        keep_tags: sweep.keep_tags.entries().collect(),
-        resources: resources.chain(leftovers.into_iter().map(resource_of_a_leftover)).collect(),
-        monthly_usd: prices::in_cents(monthly_usd(leaks.iter().map(|item| item.kind)) + leftovers_usd),
-        reason: reason_to_set_apart(suspect, policy),
-    }
-}
-
-fn resource_of_a_leak(item: &Item) -> OrphansResource {
-    OrphansResource {
-        kind: item.kind.name().into(),
-        id: item.id.clone(),
-        name: item.name.clone(),
-        created_at: item.created,
-        monthly_usd: item.kind.monthly_usd(),
-        evidence: item.evidence.clone(),
-        detail: None,
-        tags: item.tags.clone(),
-    }
-}
-
-fn resource_of_a_leftover(leftover: &plan::Leftover) -> OrphansResource {
-    OrphansResource {
-        kind: leftover.kind.name().into(),
-        id: leftover.id.clone(),
-        name: leftover.name.clone(),
-        created_at: leftover.created,
-        monthly_usd: leftover.monthly_usd,
-        evidence: leftover.evidence.clone(),
-        detail: Some(leftover.why.clone()),
-        tags: leftover.tags.clone(),
-    }
 }

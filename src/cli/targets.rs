@@ -14,8 +14,8 @@ use super::keep;
 use super::render::Heading;
 use super::session::{Opener, Session};
 use crate::formats::orphan_list::{self, OrphanList, Row};
-use crate::model::Location;
 use crate::model::optional::KindOptions;
+use crate::model::{Location, Scope};
 use crate::plan::{SweepSpec, SweepState};
 use crate::text::{counted, printable};
 
@@ -75,7 +75,7 @@ pub async fn open<'a>(opener: &Opener<'a>, args: &Plan) -> Result<(Session<'a>, 
     if path == "-" && args.selection.keep_state.iter().any(|state| state == "-") {
         return Err(Failure::misuse("--from and --keep-state cannot both read standard input"));
     }
-    let rows = rows_in(opener, path)?;
+    let rows = rows_in(opener, path, args.selection.scope)?;
     listed(opener, args, rows, shared_settings(opener, args)?).await
 }
 
@@ -117,18 +117,25 @@ async fn named<'a>(
     Ok((session, Targets { all, subjects, ..Targets::default() }))
 }
 
-fn rows_in(opener: &Opener, path: &Path) -> Result<Vec<Row>, Failure> {
+fn rows_in(opener: &Opener, path: &Path, scope: Scope) -> Result<Vec<Row>, Failure> {
     let name = if path == "-" { "standard input".into() } else { path.to_string_lossy() };
     let list = if path == "-" { orphan_list::read(std::io::stdin().lock()) } else { read_file(path) };
-    let OrphanList { rows, passed_over } = list.map_err(|why| {
+    let OrphanList { mut rows, mut passed_over, kept } = list.map_err(|why| {
         let hint = "--from takes what orphans prints with --format json or csv; rows may be removed from it";
         Failure::new(format!("cannot read the clusters in {name}: {why}")).hint(hint)
     })?;
+    passed_over += rows.extract_if(.., |row| row.needs_scope_owned && scope != Scope::Owned).count();
+    let kept = match kept.len() {
+        0 => String::new(),
+        count => format!(", {} marked to keep", counted(count, "row")),
+    };
     let left_alone = match passed_over {
         0 => String::new(),
         count => format!(", and {} that the report had set apart or could not read", counted(count, "row")),
     };
-    opener.console.note(&printable(&format!("Read {name}: {} to sweep{left_alone}.", counted(rows.len(), "cluster"))));
+    opener
+        .console
+        .note(&printable(&format!("Read {name}: {} to sweep{kept}{left_alone}.", counted(rows.len(), "cluster"))));
     Ok(rows)
 }
 
@@ -157,7 +164,7 @@ async fn listed<'a>(
 }
 
 fn target_of(row: Row, any_cluster: &SweepSpec, session: &Session) -> Target {
-    let Row { place, vpc, found_at, further_kinds, mut keep_tags } = row;
+    let Row { place, vpc, found_at, further_kinds, mut keep_tags, .. } = row;
     keep_tags.extend(&any_cluster.keep_tags);
     let also_delete = any_cluster.options.also_delete.within(&further_kinds).shared_with(&further_kinds);
     let options = KindOptions { also_delete, ..any_cluster.options.clone() };

@@ -26,6 +26,13 @@ pub struct Orphan {
     pub monthly_usd: f64,
     /// Why it is set apart from the orphans that can be swept, if it is.
     pub reason: Option<String>,
+    /// That is the reason, which a person can overrule with scope `owned`.
+    #[serde(default)]
+    pub may_never_have_run: bool,
+    /// When EKS last deleted a cluster of its name in its VPC, unless any of its resources is known to be newer.
+    pub deleted_at: Option<Timestamp>,
+    /// The ARN of who did that.
+    pub deleted_by: Option<String>,
 }
 
 /// One of an orphan's resources.
@@ -71,6 +78,18 @@ impl OrphansResource {
 }
 
 impl Orphan {
+    /// Who deleted it and when, in words. Groups have no age, so they may still be a successor's.
+    pub fn deletion(&self) -> Option<String> {
+        let by = self.deleted_by.as_ref().map(|caller| format!(" by {caller}")).unwrap_or_default();
+        Some(format!("a cluster of this name was deleted on {}{by}", self.deleted_at?.strftime("%Y-%m-%d")))
+    }
+
+    /// Its price for a month, in words.
+    pub fn price(&self) -> String {
+        let more = if self.has_unpriced_resources() { ", plus what is unpriced" } else { "" };
+        format!("${:.2} a month{more}", self.monthly_usd)
+    }
+
     /// When its newest resource was made. `None` if AWS gives that time for none of them.
     pub fn newest_resource(&self) -> Option<Timestamp> {
         self.resources.iter().filter_map(|resource| resource.created_at).max()

@@ -136,6 +136,17 @@ impl Liveness {
         (could_be_eks(&sweep.cluster) && nodes.iter().all(is_stranded)).then_some(nodes)
     }
 
+    /// The cluster's nodes, if EKS has no such cluster and none of them can be its control plane.
+    ///
+    /// That proves nothing, since the control plane may be hosted elsewhere. It is only worth showing.
+    pub fn nodes_without_a_control_plane(&self, sweep: &Sweep) -> Option<Vec<&Instance>> {
+        let (Ok(None), Life::HasNodes(nodes)) = (&self.eks, self.life(sweep, Extent::Vpc)) else { return None };
+        let is_only_a_worker = |node: &&Instance| {
+            node.is_karpenters() || node.tags.get(EKS_TAG).is_some_and(|name| *name == *sweep.cluster)
+        };
+        nodes.iter().all(is_only_a_worker).then_some(nodes)
+    }
+
     /// A sign of a cluster of this name beyond the VPC that is swept.
     pub fn namesake(&self, sweep: &Sweep) -> Option<String> {
         let is_elsewhere = |vpc: &Option<VpcId>| !sweep.could_be_confused_with_one_in(vpc.as_ref(), Extent::Vpc);

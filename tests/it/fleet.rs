@@ -181,12 +181,15 @@ async fn a_cluster_that_has_come_back_since_the_report_keeps_everything() {
 #[tokio::test(start_paused = true)]
 async fn what_the_report_kept_or_set_apart_is_not_cleaned() {
     let fleet = Fleet::new();
-    let still_being_built = fleet.sandbox.with(|account| account.add(new(Type::Group).cluster_tag("new", "owned")));
+    let (node, set_apart) = fleet.sandbox.with(|account| {
+        (account.add(node_without_ekss_tag("hosted")), account.add(new(Type::Classic).of_service("hosted")))
+    });
     let file = saved(&fleet.report("--format csv --keep-tag Team").await);
+    fleet.sandbox.with(|account| account.vanish(&node));
     Screen::default().run(&fleet.sandbox, &from("clean --yes --scope owned", &file)).await;
     let removed = fleet.sandbox.with(|account| account.removed());
     assert!(removed.contains(&fleet.orphans[0].network));
-    assert!(!removed.contains(&fleet.orphans[0].classic) && !removed.contains(&still_being_built));
+    assert!(!removed.contains(&fleet.orphans[0].classic) && !removed.contains(&set_apart));
 }
 
 #[tokio::test(start_paused = true)]

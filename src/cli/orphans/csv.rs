@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::view::View;
 use crate::audit::findings::{BRIEF_REASON_BYTES, Gap};
 use crate::cli::csv;
-use crate::formats::orphan_list::key;
+use crate::formats::orphan_list::{KEEP_COLUMN, key};
 use crate::model::orphan::Orphan;
 use crate::text::clip;
 
@@ -23,12 +23,14 @@ struct Row {
     note: String,
     command: String,
     key: String,
+    /// For a cluster's owner to fill in.
+    keep: String,
 }
 
 impl Row {
     fn cells(self) -> Vec<String> {
         let place = vec![self.cluster, self.account, self.region, self.vpc];
-        let rest = vec![self.monthly_usd, self.age_days, self.resources, self.note, self.command, self.key];
+        let rest = vec![self.monthly_usd, self.age_days, self.resources, self.note, self.command, self.key, self.keep];
         [place, self.tags, rest].concat()
     }
 }
@@ -53,6 +55,7 @@ fn header(view: &View) -> Row {
         note: "note".into(),
         command: "command".into(),
         key: key::COLUMN.into(),
+        keep: KEEP_COLUMN.into(),
     }
 }
 
@@ -66,9 +69,10 @@ fn of_an_orphan(view: &View, orphan: &Orphan) -> Row {
         monthly_usd: format!("{:.2}", orphan.monthly_usd),
         age_days: view.days_old(orphan).map(|days| days.to_string()).unwrap_or_default(),
         resources: orphan.contents(),
-        note: orphan.reason.as_ref().map(|reason| format!("set apart: {reason}")).unwrap_or_default(),
+        note: orphan.reason.iter().map(|reason| format!("set apart: {reason}")).chain(orphan.deletion()).join("; "),
         command: view.clean_command(orphan).unwrap_or_default(),
         key: key::of(orphan),
+        keep: String::new(),
     }
 }
 

@@ -52,6 +52,12 @@ struct Entry<'a> {
     keep_tags: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    may_never_have_run: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deleted_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deleted_by: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -100,6 +106,9 @@ fn entry<'a>(view: &View, orphan: &'a Orphan) -> Entry<'a> {
         further_kinds: orphan.further_kinds(),
         keep_tags: &orphan.keep_tags,
         reason: orphan.reason.as_deref(),
+        may_never_have_run: orphan.may_never_have_run,
+        deleted_at: orphan.deleted_at,
+        deleted_by: orphan.deleted_by.as_deref(),
     }
 }
 

@@ -33,7 +33,7 @@ pub async fn read(session: &Session<'_>, args: &Orphans) -> Result<Source, Failu
     // The command's own guards bind too, and the stack's may have changed since the audit.
     for orphan in &mut findings.orphans {
         if let Some(refusal) = session.policy.objection_to_name(&orphan.cluster) {
-            orphan.reason = Some(refusal.reason);
+            (orphan.reason, orphan.may_never_have_run) = (Some(refusal.reason), false);
         }
     }
     for place in lost_deletions {

@@ -44,7 +44,8 @@ fn table(view: &View, orphans: &[&Orphan]) -> String {
         let vpc = orphan.vpc_id.as_deref().unwrap_or_default();
         let place = [&*orphan.cluster, &*orphan.account, &*orphan.region, vpc].map(code).to_vec();
         let tags = view.tags_of(orphan).iter().map(|values| code(values)).collect();
-        let figures = vec![orphan.contents(), view.age(orphan), format!("${:.2}", orphan.monthly_usd)];
+        let contents = [orphan.contents()].into_iter().chain(orphan.deletion().map(|text| code(&text))).join("; ");
+        let figures = vec![contents, view.age(orphan), format!("${:.2}", orphan.monthly_usd)];
         lines.push(line([place, tags, figures].concat()));
     }
     lines.join("\n")

@@ -61,6 +61,7 @@ fn table(view: &View, orphans: &[&Orphan]) -> String {
             lines.push(layout::beneath(&line, 2));
         }
         lines.push(layout::beneath(&orphan.contents(), 2));
+        lines.extend(orphan.deletion().map(|deletion| layout::beneath(&deletion, 2)));
         lines.extend(orphan.reason.iter().map(|reason| layout::beneath(reason, 2)));
     }
     lines.join("\n")

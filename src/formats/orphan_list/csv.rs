@@ -3,8 +3,9 @@
 use std::io::{Read, Take};
 
 use ::csv::{Reader, ReaderBuilder, StringRecord};
+use itertools::Itertools;
 
-use super::{OrphanList, Row, key};
+use super::{KEEP_COLUMN, OrphanList, Row, key};
 use crate::text::quoted;
 
 /// What spreadsheets put between cells, depending on the country and on the format that was picked.
@@ -19,6 +20,8 @@ struct Columns {
     region: Option<usize>,
     vpc: Option<usize>,
     command: Option<usize>,
+    /// A person may have added one beside ours.
+    keep: Vec<usize>,
 }
 
 impl Columns {
@@ -26,7 +29,8 @@ impl Columns {
     fn named_in(row: &StringRecord) -> Option<Self> {
         let find = |name: &str| row.iter().position(|cell| unadorned(cell).eq_ignore_ascii_case(name));
         let (cluster, region, vpc) = (find("cluster"), find("region"), find("vpcId"));
-        Some(Self { key: find(key::COLUMN)?, cluster, region, vpc, command: find("command") })
+        let keep = row.iter().positions(|cell| unadorned(cell).eq_ignore_ascii_case(KEEP_COLUMN)).collect();
+        Some(Self { key: find(key::COLUMN)?, cluster, region, vpc, command: find("command"), keep })
     }
 }
 
@@ -44,6 +48,11 @@ pub fn read(text: &str) -> Result<OrphanList, String> {
 
     let (mut list, mut columns, mut cells) = (OrphanList::default(), None, StringRecord::new());
     while read_row(&mut reader, &mut cells)? {
+        // Two reports in one file each have a header, and their columns may differ.
+        if let Some(named) = Columns::named_in(&cells).filter(|_| !has_a_key(&cells) && is_a_header(&cells, &columns)) {
+            columns = Some(named);
+            continue;
+        }
         match &columns {
             Some(columns) => {
                 let line = cells.position().map_or(0, ::csv::Position::line);
@@ -54,10 +63,16 @@ pub fn read(text: &str) -> Result<OrphanList, String> {
                     "a cluster's row is above the header row, as after sorting the header too: move it back".into()
                 );
             }
-            None => columns = Columns::named_in(&cells),
+            None => {}
         }
     }
     columns.map(|_| list).ok_or_else(no_header)
+}
+
+/// For a row that has the word `key` in some cell. A row that is not to be swept may have that as a name or a tag.
+fn is_a_header(cells: &StringRecord, columns_so_far: &Option<Columns>) -> bool {
+    let in_the_keys_column = columns_so_far.as_ref().and_then(|columns| cell(cells, Some(columns.key)));
+    !in_the_keys_column.is_some_and(|text| text.eq_ignore_ascii_case(key::NONE))
 }
 
 /// A line's cells, whichever the delimiter is.
@@ -100,13 +115,12 @@ fn add_row(list: &mut OrphanList, cells: &StringRecord, columns: &Columns) -> Re
         }
         // An empty row, a total or a remark.
         "" => {}
-        // Two reports in one file repeat the header.
-        word if word.eq_ignore_ascii_case(key::COLUMN) => {}
         word if word.eq_ignore_ascii_case(key::NONE) => list.passed_over += 1,
         text => {
             let row = key::read(text)?;
             check_cells(cells, columns, &row)?;
-            list.rows.push(row);
+            let is_marked = |column: &usize| cells.get(*column).is_some_and(|mark| !mark.trim().is_empty());
+            if columns.keep.iter().any(is_marked) { &mut list.kept } else { &mut list.rows }.push(row);
         }
     }
     Ok(())

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::error::Category;
 
-use super::{OrphanList, Texts};
+use super::{OrphanList, Row, Texts};
 use crate::text::{clip, printable};
 
 const MAX_COMPLAINT_BYTES: usize = 200;
@@ -14,14 +14,22 @@ const MAX_COMPLAINT_BYTES: usize = 200;
 struct Document {
     orphans: Vec<Entry>,
     #[serde(default)]
-    set_apart: Vec<IgnoredAny>,
+    set_apart: Vec<SetApart>,
     #[serde(default)]
     unread_accounts: Vec<IgnoredAny>,
     #[serde(default)]
     unread_regions: Vec<IgnoredAny>,
 }
 
-/// Only `reason` may be left out. Without any other field, more would be removed than the report showed.
+/// One that is not whole is passed over, like most of those that are.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum SetApart {
+    Whole(Box<Entry>),
+    Other(IgnoredAny),
+}
+
+/// Only the last two may be left out. Without any other field, more would be removed than the report showed.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Entry {
@@ -33,6 +41,8 @@ struct Entry {
     further_kinds: Vec<String>,
     keep_tags: Vec<String>,
     reason: Option<String>,
+    #[serde(default)]
+    may_never_have_run: bool,
 }
 
 pub fn read(text: &str) -> Result<OrphanList, String> {
@@ -41,19 +51,25 @@ pub fn read(text: &str) -> Result<OrphanList, String> {
     } else {
         serde_json::from_str(text)
     };
-    let Document { orphans, set_apart, unread_accounts, unread_regions } =
+    let Document { mut orphans, set_apart, unread_accounts, unread_regions } =
         document.map_err(|error| complaint(&error))?;
-    let passed_over = set_apart.len() + unread_accounts.len() + unread_regions.len();
-    let mut list = OrphanList { rows: Vec::new(), passed_over };
+    let mut list = OrphanList { passed_over: unread_accounts.len() + unread_regions.len(), ..OrphanList::default() };
+    for entry in set_apart {
+        match entry {
+            SetApart::Whole(entry) if entry.may_never_have_run => orphans.push(*entry),
+            _ => list.passed_over += 1,
+        }
+    }
     for (position, entry) in orphans.iter().enumerate() {
-        let Entry { cluster, account, region, vpc_id: vpc, found_at, further_kinds, keep_tags, reason } = entry;
-        if reason.is_some() {
+        let Entry { cluster, account, region, vpc_id: vpc, found_at, further_kinds, keep_tags, .. } = entry;
+        if entry.reason.is_some() && !entry.may_never_have_run {
             list.passed_over += 1;
             continue;
         }
         let (further_kinds, keep_tags) = (&further_kinds.join(","), &keep_tags.join(","));
         let texts = Texts { account, region, vpc, cluster, further_kinds, keep_tags, found_at };
-        list.rows.push(texts.check().map_err(|why| format!("orphan {}: {why}", position + 1))?);
+        let row = texts.check().map_err(|why| format!("orphan {}: {why}", position + 1))?;
+        list.rows.push(Row { needs_scope_owned: entry.may_never_have_run, ..row });
     }
     Ok(list)
 }

@@ -13,20 +13,25 @@ pub const COLUMN: &str = "key";
 /// The key of a row that is not to be swept.
 pub const NONE: &str = "none";
 
+/// Starts the key of a row that is swept only in scope `owned`.
+const IN_SCOPE_OWNED: &str = "owned:";
+
 pub fn of(orphan: &Orphan) -> String {
-    if orphan.reason.is_some() {
-        return NONE.into();
-    }
+    let start = match orphan.reason {
+        None => "",
+        Some(_) if orphan.may_never_have_run => IN_SCOPE_OWNED,
+        Some(_) => return NONE.into(),
+    };
     let Orphan { account, region, cluster, found_at, .. } = orphan;
     let vpc = orphan.vpc_id.as_deref().unwrap_or_default();
     let keep_tags: String = form_urlencoded::byte_serialize(orphan.keep_tags.join(",").as_bytes()).collect();
     let kinds = orphan.further_kinds().words().join("+");
     // The time comes last, so that a key which was cut short cannot be read.
-    format!("{account}/{region}/{vpc}/{cluster}/{kinds}/{keep_tags}/{found_at:.0}")
+    format!("{start}{account}/{region}/{vpc}/{cluster}/{kinds}/{keep_tags}/{found_at:.0}")
 }
 
 pub fn read(key: &str) -> Result<Row, String> {
-    let parts: Vec<&str> = key.split('/').collect();
+    let parts: Vec<&str> = key.strip_prefix(IN_SCOPE_OWNED).unwrap_or(key).split('/').collect();
     let [account, region, vpc, cluster, kinds, keep_tags, found_at] = parts[..] else {
         return Err(format!("{} is not a key as orphans writes it", quoted(key)));
     };
@@ -44,5 +49,6 @@ pub fn read(key: &str) -> Result<Row, String> {
         keep_tags: &keep_tags,
         found_at,
     };
-    texts.check().map_err(|why| format!("in the key, {why}"))
+    let row = texts.check().map_err(|why| format!("in the key, {why}"))?;
+    Ok(Row { needs_scope_owned: key.starts_with(IN_SCOPE_OWNED), ..row })
 }

@@ -6,7 +6,7 @@ pub mod key;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::Read;
 
 use jiff::Timestamp;
@@ -20,6 +20,8 @@ use crate::text::quoted;
 
 pub const MAX_BYTES: u64 = 128 << 20;
 pub const TOO_LARGE: &str = "it is over the limit of 128 MiB";
+/// Any text in this column of the CSV spares the row.
+pub const KEEP_COLUMN: &str = "keep";
 /// How a workbook of Excel, LibreOffice or Numbers starts, since each is a zip archive.
 const ZIP_SIGNATURE: &str = "PK\x03\x04";
 
@@ -28,6 +30,8 @@ pub struct OrphanList {
     pub rows: Vec<Row>,
     /// How many clusters the report had set apart, and how many places it could not read.
     pub passed_over: usize,
+    /// The rows that have a mark in the column `keep`.
+    pub kept: Vec<Row>,
 }
 
 /// One cluster that is to be swept.
@@ -40,6 +44,8 @@ pub struct Row {
     pub further_kinds: AlsoDelete,
     /// A resource with one of these tags was left out of the report, so nobody has agreed to its removal.
     pub keep_tags: KeepTags,
+    /// The report set it apart as one that may never have run.
+    pub needs_scope_owned: bool,
 }
 
 /// A row's fields before they are checked.
@@ -66,6 +72,7 @@ impl Texts<'_> {
             found_at: self.found_at.parse().map_err(|_| format!("{} is not a time", quoted(self.found_at)))?,
             further_kinds: self.further_kinds.parse()?,
             keep_tags: self.keep_tags.parse()?,
+            needs_scope_owned: false,
         })
     }
 }
@@ -85,7 +92,11 @@ pub fn read(source: impl Read) -> Result<OrphanList, String> {
         start if start.starts_with(['{', '[']) => json::read(&text)?,
         _ => csv::read(&text)?,
     };
-    Ok(OrphanList { rows: without_repeats(list.rows), ..list })
+    // A mark spares the cluster, even if another row repeats it without one.
+    let kept: HashSet<_> = list.kept.iter().map(|row| (&row.place, &row.vpc)).collect();
+    let mut rows = without_repeats(list.rows);
+    rows.retain(|row| !kept.contains(&(&row.place, &row.vpc)));
+    Ok(OrphanList { rows, ..list })
 }
 
 /// Of two rows for one cluster and VPC, the one that is left keeps whatever either would.
@@ -99,6 +110,7 @@ fn without_repeats(rows: Vec<Row>) -> Vec<Row> {
                 first.found_at = first.found_at.min(row.found_at);
                 first.further_kinds = first.further_kinds.shared_with(&row.further_kinds);
                 first.keep_tags.extend(&row.keep_tags);
+                first.needs_scope_owned |= row.needs_scope_owned;
             }
             None => distinct.push(row),
         }

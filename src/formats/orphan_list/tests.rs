@@ -21,6 +21,7 @@ fn expected() -> Vec<Row> {
         found_at,
         further_kinds: AlsoDelete::default(),
         keep_tags: KeepTags::default(),
+        needs_scope_owned: false,
     }]
 }
 
@@ -121,7 +122,20 @@ fn a_key_carries_the_keep_tags_and_a_row_that_is_set_apart_has_none() {
     let keeping = Orphan { keep_tags: vec!["a/b=c & d".into(), "owner".into()], ..orphan.clone() };
     let set_apart = Orphan { reason: Some("it is protected".into()), ..orphan.clone() };
     let text = ["key".into(), key::of(&orphan), key::of(&keeping), key::of(&set_apart)].join("\n");
-    let OrphanList { rows, passed_over } = read(text.as_bytes()).unwrap();
+    let OrphanList { rows, passed_over, .. } = read(text.as_bytes()).unwrap();
     assert_eq!((rows.len(), passed_over), (1, 1));
     assert_eq!(rows[0].keep_tags.entries().collect::<Vec<_>>(), keeping.keep_tags);
+}
+
+#[test]
+fn any_mark_in_the_keep_column_spares_the_cluster_even_if_another_row_has_none() {
+    let counts = |text: String| read(text.as_bytes()).map(|list| (list.rows.len(), list.kept.len()));
+    for mark in ["x", "no", "0", "FALSE", "'", "\"ours, until March\""] {
+        assert_eq!(counts(format!("key, Keep \n{KEY},\n{KEY},{mark}\n")), Ok((0, 1)), "{mark}");
+        assert_eq!(counts(format!("key\n{KEY}\nkeep,key\n{mark},{KEY}\n")), Ok((0, 1)), "{mark}");
+        assert_eq!(counts(format!("keep,key,keep\n,{KEY},{mark}\n")), Ok((0, 1)), "{mark}");
+    }
+    for blank in ["", ",", ", ", ",\u{a0}"] {
+        assert_eq!(counts(format!("key,keep\n{KEY}{blank}\n")), Ok((1, 0)), "{blank}");
+    }
 }

@@ -11,6 +11,7 @@ use crate::kinds::family::{Depth, Effect};
 use crate::kinds::listed::{Listed, Lister, Wanted};
 use crate::kinds::volume;
 use crate::model::call::Cause;
+use crate::model::claims::EKS_TAG;
 use crate::model::cluster::KARPENTER_TAGS;
 use crate::model::{Kind, Obstacle, Obstacles, Severity};
 use crate::plan::freshness::Change;
@@ -38,7 +39,8 @@ impl Lister for Node {
 
     /// Only a survey lists them, to learn which clusters to ask about.
     async fn list(aws: &Aws, _: &Wanted) -> Result<Vec<Listed<Self>>> {
-        let instances = aws.instances(filter_sets("tag-key", &KARPENTER_TAGS)).await?;
+        let keys = KARPENTER_TAGS.into_iter().chain([EKS_TAG]).collect_vec();
+        let instances = aws.instances(filter_sets("tag-key", &keys)).await?;
         Ok(instances.iter().map(|instance| assess::node(instance, false)).collect())
     }
 
