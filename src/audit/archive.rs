@@ -100,6 +100,7 @@ impl Archive {
         let keep = |mut outcome: Outcome| {
             if let (LookResult::Read(survey), Detail::WithoutResources) = (&mut outcome.look, detail) {
                 survey.orphans.iter_mut().for_each(|orphan| orphan.resources = Vec::new());
+                survey.unclaimed.iter_mut().for_each(|unclaimed| unclaimed.detail = String::new());
             }
             // A task can be delivered twice. The first outcome counts, since only it has the lost deletions.
             outcomes.entry(outcome.location.clone()).or_insert(outcome);

@@ -22,6 +22,9 @@ pub fn of(findings: &Findings, lost_deletions: &[Place], next_step: NextStep) ->
     if !findings.orphans.is_empty() {
         lines.extend([String::new(), HIBERNATION_WARNING.into()]);
     }
+    if let Some(total) = findings.unclaimed_total() {
+        lines.extend([String::new(), format!("Unclaimed, and only reported: {total}.")]);
+    }
     Notice { title: title(findings), lines, next_steps: vec![next_step] }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::model::orphan::Orphan;
+use crate::model::orphan::{Orphan, Unclaimed};
 use crate::model::report::Unread;
 use crate::model::{AccountId, Location, RegionName, prices};
 use crate::text::{clip, counted};
@@ -19,6 +19,8 @@ pub const BRIEF_REASON_BYTES: usize = 200;
 #[serde(rename_all = "camelCase")]
 pub struct Survey {
     pub orphans: Vec<Orphan>,
+    #[serde(default)]
+    pub unclaimed: Vec<Unclaimed>,
     /// The kinds that could not be looked for, and are in no orphan's price.
     pub unread_kinds: Vec<Unread>,
 }
@@ -38,6 +40,8 @@ pub enum LookResult {
 pub struct Findings {
     /// The dearest first, and before them those with something unpriced, which may be dearer still.
     pub orphans: Vec<Orphan>,
+    /// In the same order.
+    pub unclaimed: Vec<Unclaimed>,
     pub read: Vec<Location>,
     pub unread_accounts: Vec<Gap>,
     pub unread_regions: Vec<Gap>,
@@ -75,7 +79,9 @@ impl Findings {
             }
         }
         findings.orphans.sort_by(|a, b| b.monthly_usd.total_cmp(&a.monthly_usd));
-        findings.orphans.sort_by_key(|orphan| !orphan.has_unpriced_resources());
+        findings.orphans.sort_by_key(|orphan| !orphan.has_unpriced_resources);
+        let rank = |each: &Unclaimed| each.monthly_usd.unwrap_or(f64::INFINITY);
+        findings.unclaimed.sort_by(|a, b| rank(b).total_cmp(&rank(a)).then_with(|| a.id.cmp(&b.id)));
         findings
     }
 
@@ -87,7 +93,8 @@ impl Findings {
             reason,
         };
         match look {
-            LookResult::Read(Survey { orphans, unread_kinds }) => {
+            LookResult::Read(Survey { orphans, unclaimed, unread_kinds }) => {
+                self.unclaimed.extend(unclaimed);
                 self.unread_kinds.extend(unread_kinds.into_iter().map(|unread| gap(unread.kind, unread.reason)));
                 self.orphans.extend(orphans);
                 self.read.push(location);
@@ -100,6 +107,13 @@ impl Findings {
 
     pub fn monthly_usd(&self) -> f64 {
         prices::in_cents(self.orphans.iter().fold(0.0, |sum, orphan| sum + orphan.monthly_usd))
+    }
+
+    /// How much is unclaimed, in words. `None` if nothing is.
+    pub fn unclaimed_total(&self) -> Option<String> {
+        let usd = self.unclaimed.iter().filter_map(|each| each.monthly_usd).fold(0.0, |sum, usd| sum + usd);
+        let resources = counted(self.unclaimed.len(), "resource");
+        (!self.unclaimed.is_empty()).then(|| format!("{resources}, about ${usd:.2} a month"))
     }
 
     /// The first failure to read each kind, and in how many regions that kind was not read.

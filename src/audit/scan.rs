@@ -138,7 +138,18 @@ pub async fn orphans(
         orphans.push(orphan(suspect, deletion, location, policy, &mut counted));
     }
     unread.extend(batch.history.failure().map(|error| Unread { kind: DELETIONS.into(), reason: error.to_string() }));
-    Ok(Survey { orphans, unread_kinds: unread.into_iter().unique_by(|unread| unread.kind.clone()).collect() })
+    let mut unclaimed = Vec::new();
+    for (family, reader) in readers.all() {
+        match reader.unclaimed(location).await {
+            Ok(found) => unclaimed.extend(found),
+            Err(error) => unread.push(Unread { kind: family.name().into(), reason: error.to_string() }),
+        }
+    }
+    Ok(Survey {
+        orphans,
+        unclaimed,
+        unread_kinds: unread.into_iter().unique_by(|unread| unread.kind.clone()).collect(),
+    })
 }
 
 async fn without_the_living(

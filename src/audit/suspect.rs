@@ -99,6 +99,7 @@ pub fn orphan(
         leftovers.push(describe(leftover, &leftover.evidence, Some(&leftover.why)));
     }
     let leftovers_usd: f64 = leftovers.iter().filter_map(|leftover| leftover.monthly_usd).sum();
+    let has_unpriced_resources = leftovers.iter().any(OrphansResource::is_unpriced);
     let resources = leaks.iter().map(|item| describe(item, &item.evidence, None));
     let mut orphan = Orphan {
         cluster: sweep.cluster.clone(),
@@ -109,6 +110,7 @@ pub fn orphan(
         keep_tags: sweep.keep_tags.entries().collect(),
         resources: resources.chain(leftovers).collect(),
         monthly_usd: prices::in_cents(monthly_usd(leaks.iter().map(|item| item.kind)) + leftovers_usd),
+        has_unpriced_resources,
         reason: suspect.reason_not_to_sweep(policy),
         ..Orphan::default()
     };

@@ -11,9 +11,10 @@ use super::Caches;
 use crate::aws::{self, Aws, AwsError};
 use crate::model::call::Cause;
 use crate::model::kind::Family;
+use crate::model::orphan::Unclaimed;
 use crate::model::recorded::Features;
 use crate::model::report::Unread;
-use crate::model::{ClusterName, Obstacle, Obstacles, ResourceId, Severity, VpcId};
+use crate::model::{ClusterName, Location, Obstacle, Obstacles, ResourceId, Severity, VpcId};
 use crate::plan::freshness::{Change, ReadTimes, Seen};
 use crate::plan::liveness::Liveness;
 use crate::plan::{self, Assessor, Item, Plan, Sweep, SweepSpec};
@@ -30,6 +31,11 @@ pub trait Reader {
 
     /// Reads every cluster's resources, and returns each name that a tag gives, with the VPC that it was found in.
     async fn survey(&self) -> aws::Result<Vec<Sighting>>;
+
+    /// After a survey: what has probably leaked, and is in no orphan.
+    async fn unclaimed(&self, _: &Location) -> aws::Result<Vec<Unclaimed>> {
+        Ok(Vec::new())
+    }
 
     /// What a survey that succeeded could not read all the same.
     fn unread_in_survey(&self) -> Vec<Unread> {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::optional::AlsoDelete;
-use super::{AccountId, ClusterName, Kind, RegionName, ResourceId, Tags, VpcId};
+use super::{AccountId, ClusterName, Kind, Location, RegionName, Resource, ResourceId, Tags, VpcId};
 use crate::text::counted;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -24,6 +24,9 @@ pub struct Orphan {
     /// Those that every sweep removes, in their order of removal, and then the leftovers.
     pub resources: Vec<OrphansResource>,
     pub monthly_usd: f64,
+    /// Its price leaves something out, so that it may cost any amount more.
+    #[serde(default)]
+    pub has_unpriced_resources: bool,
     /// Why it is set apart from the orphans that can be swept, if it is.
     pub reason: Option<String>,
     /// That is the reason, which a person can overrule with scope `owned`.
@@ -52,6 +55,30 @@ pub struct OrphansResource {
     pub tags: Tags,
 }
 
+/// What has probably leaked and is in no orphan, since it names no cluster or is our own. It is only reported.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Unclaimed {
+    pub kind: String,
+    pub id: ResourceId,
+    pub account: AccountId,
+    pub region: RegionName,
+    pub detail: String,
+    pub monthly_usd: Option<f64>,
+}
+
+impl Unclaimed {
+    pub fn new(resource: &Resource, location: &Location, detail: String) -> Self {
+        let Location { account, region } = location.clone();
+        let (kind, id) = (resource.kind.name().into(), resource.id.clone());
+        Self { kind, id, account, region, detail, monthly_usd: resource.monthly_usd }
+    }
+
+    pub fn price(&self) -> String {
+        self.monthly_usd.map_or("unpriced".into(), |usd| format!("${usd:.2}"))
+    }
+}
+
 impl OrphansResource {
     pub fn known_kind(&self) -> Option<Kind> {
         Kind::named(&self.kind)
@@ -63,7 +90,7 @@ impl OrphansResource {
     }
 
     /// Whether it costs money, and nobody knows how much.
-    fn is_unpriced(&self) -> bool {
+    pub fn is_unpriced(&self) -> bool {
         matches!(self.known_kind(), Some(Kind::Instance | Kind::Volume)) && self.monthly_usd.is_none()
     }
 
@@ -86,7 +113,7 @@ impl Orphan {
 
     /// Its price for a month, in words.
     pub fn price(&self) -> String {
-        let more = if self.has_unpriced_resources() { ", plus what is unpriced" } else { "" };
+        let more = if self.has_unpriced_resources { ", plus what is unpriced" } else { "" };
         format!("${:.2} a month{more}", self.monthly_usd)
     }
 
@@ -106,11 +133,6 @@ impl Orphan {
     /// The optional kinds that a sweep has to be asked for, in order to remove all that it can.
     pub fn further_kinds(&self) -> AlsoDelete {
         AlsoDelete::for_kinds(&self.resources.iter().filter_map(OrphansResource::known_kind).collect_vec())
-    }
-
-    /// Whether its price leaves something out, so that it may cost any amount more.
-    pub fn has_unpriced_resources(&self) -> bool {
-        self.resources.iter().any(OrphansResource::is_unpriced)
     }
 
     /// How many it has of each kind, in words.

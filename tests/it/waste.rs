@@ -109,3 +109,25 @@ async fn a_mark_in_the_keep_column_spares_its_row() {
     assert_has(&text, &["1 cluster to sweep, 1 row marked to keep"]);
     assert_eq!(rig.removed(), rig.c.leaks());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_claims_volume_that_names_no_cluster_and_our_own_snapshots_are_shown_and_never_swept() {
+    let rig = Rig::new();
+    rig.add(Resource::claimed_volume("c"));
+    said(&rig, "clean c --also-delete volume --yes").await;
+    let claims = || Resource::new(Type::Volume, "").tag("CSIVolumeName", "pvc-1");
+    let volume = rig.add(claims());
+    rig.add(claims().under(&rig.add(new(Type::Instance).in_state("running"))));
+    rig.add(claims().tag("cluster-sweeper/keep", ""));
+    rig.add(Resource::new(Type::Volume, ""));
+
+    let (code, report) = as_json(&rig, "orphans").await;
+    let unclaimed = report["unclaimed"].as_array().unwrap();
+    let kinds = unclaimed.iter().map(|each| each["kind"].as_str().unwrap());
+    assert_eq!((code, BTreeSet::from_iter(kinds), unclaimed.len()), (0, ["snapshot", "volume"].into(), 2), "{report}");
+    assert!(unclaimed.iter().all(|each| each["monthlyUsd"].as_f64().unwrap() > 0.0), "{report}");
+    for format in ["table", "csv", "markdown", "html"] {
+        assert_has(&said(&rig, &format!("orphans --format {format}")).await, &[&volume, "copy of vol-"]);
+    }
+    assert_has(&clean_from(&rig, "csv", str::to_owned, "--scope owned --also-delete all").await, &["0 clusters"]);
+}

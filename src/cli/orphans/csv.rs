@@ -6,7 +6,7 @@ use super::view::View;
 use crate::audit::findings::{BRIEF_REASON_BYTES, Gap};
 use crate::cli::csv;
 use crate::formats::orphan_list::{KEEP_COLUMN, key};
-use crate::model::orphan::Orphan;
+use crate::model::orphan::{Orphan, Unclaimed};
 use crate::text::clip;
 
 #[derive(Default)]
@@ -39,7 +39,8 @@ impl Row {
 pub fn of(view: &View) -> String {
     let orphans = view.findings.orphans.iter().map(|orphan| of_an_orphan(view, orphan));
     let gaps = view.findings.gaps_by_account().map(|gaps| of_an_accounts_gaps(view, gaps));
-    csv::write([header(view)].into_iter().chain(orphans).chain(gaps).map(Row::cells))
+    let unclaimed = view.findings.unclaimed.iter().map(|unclaimed| of_what_is_unclaimed(view, unclaimed));
+    csv::write([header(view)].into_iter().chain(orphans).chain(unclaimed).chain(gaps).map(Row::cells))
 }
 
 fn header(view: &View) -> Row {
@@ -73,6 +74,19 @@ fn of_an_orphan(view: &View, orphan: &Orphan) -> Row {
         command: view.clean_command(orphan).unwrap_or_default(),
         key: key::of(orphan),
         keep: String::new(),
+    }
+}
+
+fn of_what_is_unclaimed(view: &View, unclaimed: &Unclaimed) -> Row {
+    Row {
+        account: unclaimed.account.to_string(),
+        region: unclaimed.region.to_string(),
+        tags: vec![String::new(); view.tag_keys.len()],
+        monthly_usd: unclaimed.monthly_usd.map(|usd| format!("{usd:.2}")).unwrap_or_default(),
+        resources: format!("{} {}", unclaimed.kind, unclaimed.id),
+        note: format!("unclaimed: {}", unclaimed.detail),
+        key: key::NONE.into(),
+        ..Row::default()
     }
 }
 

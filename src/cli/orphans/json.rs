@@ -9,7 +9,7 @@ use super::view::View;
 use crate::audit::findings::{Gap, HIBERNATION_WARNING};
 use crate::cli::render;
 use crate::model::optional::AlsoDelete;
-use crate::model::orphan::{Orphan, OrphansResource};
+use crate::model::orphan::{Orphan, OrphansResource, Unclaimed};
 use crate::model::report::Leftover;
 use crate::model::{Kind, prices};
 
@@ -18,6 +18,7 @@ use crate::model::{Kind, prices};
 struct Document<'a> {
     orphans: Vec<Entry<'a>>,
     set_apart: Vec<Entry<'a>>,
+    unclaimed: &'a [Unclaimed],
     unread_accounts: &'a [Gap],
     unread_regions: &'a [Gap],
     unread_kinds: &'a [Gap],
@@ -76,6 +77,7 @@ pub fn of(view: &View) -> String {
     render::json(&Document {
         orphans: orphans.into_iter().map(|orphan| entry(view, orphan)).collect(),
         set_apart: set_apart.into_iter().map(|orphan| entry(view, orphan)).collect(),
+        unclaimed: &view.findings.unclaimed,
         unread_accounts: &view.findings.unread_accounts,
         unread_regions: &view.findings.unread_regions,
         unread_kinds: &view.findings.unread_kinds,

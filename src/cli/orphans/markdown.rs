@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::view::View;
-use crate::model::orphan::Orphan;
+use crate::model::orphan::{Orphan, Unclaimed};
 use crate::text::printable;
 
 pub fn of(view: &View) -> String {
@@ -19,6 +19,14 @@ pub fn of(view: &View) -> String {
         };
         parts.push("## Set apart, and not to be swept as they are".into());
         parts.extend([table(view, &set_apart), set_apart.iter().map(reason).join("\n")]);
+    }
+    if let Some(total) = view.findings.unclaimed_total() {
+        let line = |each: &Unclaimed| {
+            let [id, account, region, detail] = [&*each.id, &*each.account, &*each.region, &each.detail].map(code);
+            format!("- {id} in {account}, {region} ({}): {detail}", each.price())
+        };
+        parts.push(format!("## Unclaimed, and only reported\n\n{total}."));
+        parts.push(view.findings.unclaimed.iter().map(line).join("\n"));
     }
     let unread = view.findings.unread();
     if !unread.is_empty() {

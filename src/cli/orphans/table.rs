@@ -6,7 +6,7 @@ use super::view::View;
 use crate::audit::findings::places_of;
 use crate::cli::{layout, render};
 use crate::model::Location;
-use crate::model::orphan::Orphan;
+use crate::model::orphan::{Orphan, Unclaimed};
 
 pub fn of(view: &View) -> String {
     let (orphans, set_apart) = view.orphans_and_set_apart();
@@ -20,10 +20,24 @@ pub fn of(view: &View) -> String {
     let summary =
         if parts.is_empty() { nothing_found(view) } else { format!("Total: {}. {}", view.total(), view.small_print()) };
     parts.push(layout::paragraph(&summary));
+    parts.extend(unclaimed(view));
     parts.extend(unread(view));
     parts.extend(view.left_out.as_deref().map(layout::paragraph));
     parts.extend(orphans.first().map(|dearest| format!("Next: {}", view.plan_command(dearest))));
     parts.join("\n\n")
+}
+
+fn unclaimed(view: &View) -> Option<String> {
+    let mut lines = vec![format!("Unclaimed, and only reported: {}", view.findings.unclaimed_total()?)];
+    let row = |each: &Unclaimed| {
+        let account = view.is_of_a_fleet().then(|| each.account.to_string());
+        [each.id.to_string()].into_iter().chain(account).chain([each.region.to_string(), each.price()]).collect_vec()
+    };
+    let rows = layout::table(&view.findings.unclaimed.iter().map(row).collect_vec());
+    for (row, each) in rows.into_iter().zip(&view.findings.unclaimed) {
+        lines.extend([row, layout::beneath(&each.detail, 2)]);
+    }
+    Some(lines.join("\n"))
 }
 
 /// The error has the reasons. This is for whoever sees only the output, as in a file.

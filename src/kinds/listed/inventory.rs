@@ -41,6 +41,9 @@ pub struct Listing<D> {
 }
 
 impl<D: Details> Listing<D> {
+    pub fn all(&self) -> impl Iterator<Item = &Listed<D>> {
+        self.by_key.values().map(Rc::as_ref)
+    }
     pub fn new(resources: Vec<Listed<D>>, coverage: Coverage) -> Rc<Self> {
         let mut listing = Self { by_key: HashMap::new(), by_cluster: HashMap::new(), anyones: Vec::new(), coverage };
         for listed in resources.into_iter().map(Rc::new) {

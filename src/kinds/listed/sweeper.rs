@@ -19,8 +19,9 @@ use crate::aws::{self, Aws};
 use crate::kinds::Caches;
 use crate::kinds::family::{Depth, Effect, Reader, Sighting, Sweeper};
 use crate::model::kind::Removal;
+use crate::model::orphan::Unclaimed;
 use crate::model::recorded::Features;
-use crate::model::{ClusterName, Obstacles, ResourceKey};
+use crate::model::{ClusterName, Location, Obstacles, ResourceKey};
 use crate::plan::freshness::{Change, ReadTimes, Seen, oldest_usable_evidence};
 use crate::plan::liveness::Liveness;
 use crate::plan::{Assessor, Item, KeepList, Plan, Sweep, SweepSpec};
@@ -53,6 +54,11 @@ pub trait Lister: Details {
     /// `None` if the proof could not read them.
     fn in_proof(_: &Liveness, _: &Sweep) -> Option<Vec<Listed<Self>>> {
         None
+    }
+
+    /// What has probably leaked and is in no orphan, given all that a survey has listed.
+    async fn unclaimed(_: &Aws, _: &Location, _: &[&Listed<Self>]) -> aws::Result<Vec<Unclaimed>> {
+        Ok(Vec::new())
     }
 
     /// What holds these items that the listing does not show.
@@ -150,6 +156,14 @@ impl<L: Lister> Reader for ListedReader<L> {
         let listing = read(&self.batch.aws.within_share(SURVEYS_SHARE), &Wanted::Everything).await;
         *self.best_effort.lock().await = Some(BestEffort { wanted: Wanted::Everything, listing: listing.clone() });
         Ok(listing?.by_cluster().map(|(cluster, listed)| (cluster.clone(), listed.vpc.clone())).collect())
+    }
+
+    async fn unclaimed(&self, location: &Location) -> aws::Result<Vec<Unclaimed>> {
+        // A survey that failed has been reported already.
+        let Some(BestEffort { listing: Ok(listing), .. }) = &*self.best_effort.lock().await else {
+            return Ok(Vec::new());
+        };
+        L::unclaimed(&self.batch.aws, location, &listing.all().collect_vec()).await
     }
 }
 

@@ -8,6 +8,7 @@ use crate::model::claims::{AUTO_MODE_TAG, EBS_DRIVER_TAG, clusters_named};
 use crate::model::kind::Family;
 use crate::model::optional::SnapshotDays;
 use crate::model::{ClusterName, Kind, Obstacle, ResourceId, Severity, Tags};
+use crate::plan::keep::has_keep_tag;
 use crate::plan::{Backup, Draft, Item, ItemState, Sweep};
 use crate::text::clip;
 
@@ -136,6 +137,24 @@ fn has_lost_its_backup(draft: &Draft, volume: &Listed<Ebs>) -> bool {
     match draft.earlier.get(&volume.key()).map(|item| &item.backup) {
         Some(Backup::Saved(snapshot)) => draft.is_outdated(snapshot),
         _ => false,
+    }
+}
+
+/// What to say of a claim's detached volume that names no cluster, or of a snapshot of ours. `None` for any other.
+pub fn as_unclaimed(listed: &Listed<Ebs>) -> Option<String> {
+    let claim = |claim: Option<String>| claim.map(|claim| format!(", for the claim {claim}")).unwrap_or_default();
+    match &listed.details {
+        _ if has_keep_tag(&listed.tags) => None,
+        Ebs::Volume(Volume { summary, state, .. }) => {
+            let is_unclaimed = state == "available" && was_claimed(listed) && Ebs::clusters(listed).is_empty();
+            let claim = claim(claim_of(&listed.tags));
+            is_unclaimed
+                .then(|| format!("{summary}{claim}: detached, and perhaps a live cluster's, since it names none"))
+        }
+        Ebs::Snapshot(Snapshot { volume, .. }) => {
+            let (cluster, claim) = (listed.tags.get(CLUSTER_TAG)?, claim(listed.tags.get(CLAIM_TAG).cloned()));
+            Some(format!("a sweep's copy of {volume} of {cluster}{claim}"))
+        }
     }
 }
 

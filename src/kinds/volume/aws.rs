@@ -13,7 +13,8 @@ use crate::kinds::family::Effect;
 use crate::kinds::listed::{Details, Listed, Lister, Wanted};
 use crate::model::call::Cause;
 use crate::model::claims::{AUTO_MODE_TAG, EBS_DRIVER_TAG, LEGACY_TAG};
-use crate::model::{Kind, Obstacle, Resource, ResourceId, Severity, prices};
+use crate::model::orphan::Unclaimed;
+use crate::model::{Kind, Location, Obstacle, Resource, ResourceId, Severity, prices};
 use crate::plan::freshness::Change;
 use crate::plan::{Backup, Sweep};
 
@@ -44,13 +45,20 @@ fn snapshot(snapshot: sdk::Snapshot) -> Listed<Ebs> {
     let state = snapshot.state().map_or("pending", |state| state.as_str()).into();
     let details = Snapshot { volume: snapshot.volume_id.unwrap_or_default().into(), state };
     let resource = Resource::new(Kind::Snapshot, snapshot.snapshot_id.unwrap_or_default());
-    let resource = Resource { created: timestamp(snapshot.start_time), tags: tags(snapshot.tags), ..resource };
+    let (created, monthly_usd) = (timestamp(snapshot.start_time), snapshot.volume_size.map(prices::snapshot_a_month));
+    let resource = Resource { created, monthly_usd, tags: tags(snapshot.tags), ..resource };
     Listed::new(resource, Ebs::Snapshot(details))
 }
 
 async fn volumes(aws: &Aws, filters: Vec<Filter>) -> Result<Vec<Listed<Ebs>>> {
     let request = aws.ec2().describe_volumes().include_managed_resources(true);
     Ok(describe!(aws, VOLUMES, request.clone(), [filters], volumes, volume, VOLUMES_A_PAGE))
+}
+
+async fn our_snapshots(aws: &Aws) -> Result<Vec<Listed<Ebs>>> {
+    let (request, ours) =
+        (aws.ec2().describe_snapshots().owner_ids("self"), filter_sets("tag-key", &[assess::CLUSTER_TAG]));
+    Ok(describe!(aws, SNAPSHOTS, request.clone(), ours, snapshots, snapshot))
 }
 
 pub async fn attached_to(aws: &Aws, instances: &[&ResourceId]) -> Result<Vec<Listed<Ebs>>> {
@@ -61,12 +69,7 @@ pub async fn attached_to(aws: &Aws, instances: &[&ResourceId]) -> Result<Vec<Lis
 impl Lister for Ebs {
     /// Reads the snapshots first, so that a volume is seen to be detached after its snapshot was seen to be complete.
     async fn list(aws: &Aws, wanted: &Wanted) -> Result<Vec<Listed<Self>>> {
-        let mut found = Vec::new();
-        if wanted.is_to_remove() {
-            let (request, ours) =
-                (aws.ec2().describe_snapshots().owner_ids("self"), filter_sets("tag-key", &[assess::CLUSTER_TAG]));
-            found = describe!(aws, SNAPSHOTS, request.clone(), ours, snapshots, snapshot);
-        }
+        let mut found = if wanted.is_to_remove() { our_snapshots(aws).await? } else { Vec::new() };
         let queries = [
             wanted.by_owned_tag(),
             wanted.by_value_of(&[LEGACY_TAG, EBS_DRIVER_TAG, AUTO_MODE_TAG]),
@@ -75,6 +78,12 @@ impl Lister for Ebs {
         let answers = try_join_all(queries.into_iter().flatten().map(|filters| volumes(aws, filters))).await?;
         found.extend(answers.into_iter().flatten().unique_by(|volume| volume.id.clone()));
         Ok(found)
+    }
+
+    async fn unclaimed(aws: &Aws, location: &Location, volumes: &[&Listed<Self>]) -> Result<Vec<Unclaimed>> {
+        let snapshots = our_snapshots(aws).await?;
+        let all = volumes.iter().copied().chain(&snapshots);
+        Ok(all.filter_map(|listed| Some(Unclaimed::new(listed, location, assess::as_unclaimed(listed)?))).collect())
     }
 
     async fn remove(aws: &Aws, change: &Change, resources: &[&Listed<Self>], sweep: &Sweep) -> Effect {
