@@ -13,6 +13,9 @@ REFUSAL = (
     b"<Response><Errors><Error><Code>DependencyViolation</Code><Message>It has a dependent object</Message>"
     b"</Error></Errors></Response>"
 )
+# Moto lacks this read, without which a verdict cannot say that a group is free.
+ASSOCIATIONS = "DescribeSecurityGroupVpcAssociations"
+NO_ASSOCIATIONS = f"<{ASSOCIATIONS}Response><securityGroupVpcAssociationSet/></{ASSOCIATIONS}Response>"
 
 
 def _is_held(moto: Aws, call: dict[str, str]) -> bool:
@@ -37,8 +40,12 @@ def strict_ec2(moto: Aws) -> Iterator[dict[str, str]]:
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             body = self.rfile.read(int(self.headers["Content-Length"]))
-            status, answer = 400, REFUSAL
-            if not _is_held(moto, dict(parse_qsl(body.decode()))):
+            call = dict(parse_qsl(body.decode()))
+            if call.get("Action") == ASSOCIATIONS:
+                status, answer = 200, NO_ASSOCIATIONS.encode()
+            elif _is_held(moto, call):
+                status, answer = 400, REFUSAL
+            else:
                 connection = HTTPConnection(urlsplit(moto.url).netloc)
                 connection.request("POST", self.path, body, dict(self.headers))
                 response = connection.getresponse()
