@@ -112,7 +112,7 @@ impl Liveness {
     /// What the tag that only EKS can write shows, if one of the cluster's nodes has it.
     pub fn eks_past_in_tags(&self, sweep: &Sweep) -> Option<EksPast> {
         let nodes = self.instances.iter().flatten().filter(|node| sweep.covers(node.vpc.as_ref()));
-        let mut tagged = nodes.filter(|node| node.tags.get(EKS_TAG).is_some_and(|name| *name == *sweep.cluster));
+        let mut tagged = nodes.filter(|node| has_eks_tag(node, sweep));
         // While EKS has a cluster of that name, the tag may be that one's.
         let node = tagged.find(|node| node.vpc.is_some()).filter(|_| matches!(self.eks, Ok(None)))?;
         Some(EksPast { vpc: node.vpc.clone(), ..EksPast::default() })
@@ -141,9 +141,7 @@ impl Liveness {
     /// That proves nothing, since the control plane may be hosted elsewhere. It is only worth showing.
     pub fn nodes_without_a_control_plane(&self, sweep: &Sweep) -> Option<Vec<&Instance>> {
         let (Ok(None), Life::HasNodes(nodes)) = (&self.eks, self.life(sweep, Extent::Vpc)) else { return None };
-        let is_only_a_worker = |node: &&Instance| {
-            node.is_karpenters() || node.tags.get(EKS_TAG).is_some_and(|name| *name == *sweep.cluster)
-        };
+        let is_only_a_worker = |node: &&Instance| node.is_karpenters() || has_eks_tag(node, sweep);
         nodes.iter().all(is_only_a_worker).then_some(nodes)
     }
 
@@ -205,6 +203,11 @@ fn listed(nodes: &[&Instance]) -> String {
 pub fn why_it_may_be_asleep(signs: &[&SignOfSleep]) -> String {
     let signs = few(signs.iter().map(|sign| &sign.label), ", ");
     format!("may only be asleep, since it still has {signs}; if the cluster has gone for good, delete that first")
+}
+
+/// Whether the tag that only EKS can write gives the node to the cluster that is swept.
+fn has_eks_tag(node: &Instance, sweep: &Sweep) -> bool {
+    node.tags.get(EKS_TAG).is_some_and(|name| *name == *sweep.cluster)
 }
 
 /// What ends the nodes for good. An Auto Scaling group replaces those that are only terminated.

@@ -49,7 +49,9 @@ pub fn read(text: &str) -> Result<OrphanList, String> {
     let (mut list, mut columns, mut cells) = (OrphanList::default(), None, StringRecord::new());
     while read_row(&mut reader, &mut cells)? {
         // Two reports in one file each have a header, and their columns may differ.
-        if let Some(named) = Columns::named_in(&cells).filter(|_| !has_a_key(&cells) && is_a_header(&cells, &columns)) {
+        if let Some(named) = Columns::named_in(&cells)
+            && !is_a_reports_row(&cells, columns.as_ref())
+        {
             columns = Some(named);
             continue;
         }
@@ -69,10 +71,10 @@ pub fn read(text: &str) -> Result<OrphanList, String> {
     columns.map(|_| list).ok_or_else(no_header)
 }
 
-/// For a row that has the word `key` in some cell. A row that is not to be swept may have that as a name or a tag.
-fn is_a_header(cells: &StringRecord, columns_so_far: &Option<Columns>) -> bool {
-    let in_the_keys_column = columns_so_far.as_ref().and_then(|columns| cell(cells, Some(columns.key)));
-    !in_the_keys_column.is_some_and(|text| text.eq_ignore_ascii_case(key::NONE))
+/// Whether the row has a key, or `none` in its place. Such a row is no header, even if its name or a tag is `key`.
+fn is_a_reports_row(cells: &StringRecord, columns_so_far: Option<&Columns>) -> bool {
+    let in_the_keys_column = cell(cells, columns_so_far.map(|columns| columns.key));
+    has_a_key(cells) || in_the_keys_column.is_some_and(|text| text.eq_ignore_ascii_case(key::NONE))
 }
 
 /// A line's cells, whichever the delimiter is.
@@ -120,7 +122,11 @@ fn add_row(list: &mut OrphanList, cells: &StringRecord, columns: &Columns) -> Re
             let row = key::read(text)?;
             check_cells(cells, columns, &row)?;
             let is_marked = |column: &usize| cells.get(*column).is_some_and(|mark| !mark.trim().is_empty());
-            if columns.keep.iter().any(is_marked) { &mut list.kept } else { &mut list.rows }.push(row);
+            if columns.keep.iter().any(is_marked) {
+                list.kept.push(row);
+            } else {
+                list.rows.push(row);
+            }
         }
     }
     Ok(())

@@ -21,7 +21,7 @@ struct Document {
     unread_regions: Vec<IgnoredAny>,
 }
 
-/// One that is not whole is passed over, like most of those that are.
+/// An entry of `setApart`. Most are never swept, so one that lacks a field is passed over and is no error.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum SetApart {
@@ -29,7 +29,8 @@ enum SetApart {
     Other(IgnoredAny),
 }
 
-/// Only the last two may be left out. Without any other field, more would be removed than the report showed.
+/// Only `reason` and `mayNeverHaveRun` may be left out.
+/// Without any other field, more would be removed than the report showed.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Entry {

@@ -102,7 +102,7 @@ fn add_volume(draft: &mut Draft, listed: &Listed<Ebs>, volume: &Volume, snapshot
         return draft.note_other_name(&listed.id);
     }
     let tag = marks.owned_tag().or_else(|| marks.one_of(&[EBS_DRIVER_TAG, AUTO_MODE_TAG])).filter(|_| was_claimed);
-    let claim = claim_of(&listed.tags).map(|claim| format!(", for the claim {claim}")).unwrap_or_default();
+    let claim = for_the_claim(claim_of(&listed.tags));
     let mut case = listed.case(tag.map(|tag| format!("{tag}{claim}")));
     case.why_not_ours = (!was_claimed).then_some(NO_CLAIM);
     if let Some(key) = listed.tags.keys().find(|key| key.starts_with(VELERO_PREFIX)) {
@@ -142,20 +142,24 @@ fn has_lost_its_backup(draft: &Draft, volume: &Listed<Ebs>) -> bool {
 
 /// What to say of a claim's detached volume that names no cluster, or of a snapshot of ours. `None` for any other.
 pub fn as_unclaimed(listed: &Listed<Ebs>) -> Option<String> {
-    let claim = |claim: Option<String>| claim.map(|claim| format!(", for the claim {claim}")).unwrap_or_default();
     match &listed.details {
         _ if has_keep_tag(&listed.tags) => None,
         Ebs::Volume(Volume { summary, state, .. }) => {
             let is_unclaimed = state == "available" && was_claimed(listed) && Ebs::clusters(listed).is_empty();
-            let claim = claim(claim_of(&listed.tags));
+            let claim = for_the_claim(claim_of(&listed.tags));
             is_unclaimed
                 .then(|| format!("{summary}{claim}: detached, and perhaps a live cluster's, since it names none"))
         }
         Ebs::Snapshot(Snapshot { volume, .. }) => {
-            let (cluster, claim) = (listed.tags.get(CLUSTER_TAG)?, claim(listed.tags.get(CLAIM_TAG).cloned()));
+            let (cluster, claim) = (listed.tags.get(CLUSTER_TAG)?, for_the_claim(listed.tags.get(CLAIM_TAG).cloned()));
             Some(format!("a sweep's copy of {volume} of {cluster}{claim}"))
         }
     }
+}
+
+/// The clause that names a volume's claim. It is empty if the claim is not known.
+fn for_the_claim(claim: Option<String>) -> String {
+    claim.map(|claim| format!(", for the claim {claim}")).unwrap_or_default()
 }
 
 fn was_claimed(volume: &Listed<Ebs>) -> bool {

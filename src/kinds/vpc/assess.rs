@@ -106,8 +106,9 @@ fn namesake(part: &Part, sweep: &Sweep) -> Option<String> {
     sweep.state.namesake.clone().or_else(|| other_vpc.map(|vpc| format!("{vpc} has its tag")))
 }
 
-/// Keeps a part if any subnet will stay. Those that may go are among `own`, and all stay for a foreign NAT gateway or
-/// endpoint.
+/// Keeps a part if any subnet will stay, since that subnet may route through it. `own` has the parts that may go.
+///
+/// A NAT gateway or an endpoint that stays counts too, because it keeps every subnet.
 fn keep_for_the_subnets_that_stay(case: &mut Case, contents: &Contents, own: &[ResourceKey]) {
     for other in contents.inside.iter().filter(|other| !own.contains(other)) {
         let still_has = format!("the VPC still has the {}", other.kind.label(&other.id, None));
